@@ -1,0 +1,40 @@
+# One set of compiler flags for every target, so that they all share one build cache.
+export CGO_ENABLED ?= 0
+export GOFLAGS += -trimpath
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X pennant.dev/pennant/libs/version.Version=$(VERSION)
+
+SERVICES := $(notdir $(wildcard services/*))
+MODULES := $(patsubst %/go.mod,%,$(wildcard */go.mod services/*/go.mod))
+PACKAGES = $(foreach module,$(1),./$(module)/...)
+
+.DEFAULT_GOAL := help
+.PHONY: help build test test-unit test-e2e lint tidy FORCE
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: $(addprefix bin/,$(SERVICES)) ## Build the programs into bin/
+
+$(addprefix bin/,$(SERVICES)): bin/%: FORCE
+	@echo "Building $@"
+	@go build -ldflags '$(LDFLAGS)' -o $@ ./services/$*
+
+test: test-unit test-e2e ## Run all tests
+
+test-unit: ## Run the tests of every module but e2e
+	go test $(call PACKAGES,$(filter-out e2e,$(MODULES)))
+
+test-e2e: build ## Run the built programs against real API servers
+	go test -count=1 -p 2 -parallel 8 -timeout 20m ./e2e/...
+
+lint: ## Run the compiler, go vet and golangci-lint
+	go build $(call PACKAGES,$(MODULES))
+	go vet $(call PACKAGES,$(MODULES))
+	$$(hack/tool golangci-lint) run $(call PACKAGES,$(MODULES))
+
+tidy: ## Tidy every go.mod
+	@for module in $(MODULES); do (cd $$module && GOWORK=off go mod tidy) || exit; done
+
+include $(wildcard hack/*.mk)

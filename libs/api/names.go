@@ -1,0 +1,20 @@
+// Package api holds the names that Pennant adds to Kubernetes and OCM objects,
+// and that more than one program reads. Its subpackages hold the types of the
+// custom resources that Pennant defines itself.
+package api
+
+// Group is Pennant's API group, and the prefix of its labels and annotations.
+const Group = "pennant.dev"
+
+const (
+	// PausedAnnotation, set to "true", stops Pennant from changing what the
+	// annotated add-on or managed object stands for.
+	PausedAnnotation = Group + "/paused"
+
+	// TraceparentAnnotation carries W3C trace context along with a spec.
+	TraceparentAnnotation = "tracing.k8s.io/traceparent"
+)
+
+// WorkStatusAvailable is the ManagedCluster condition that is False while
+// work-status has no live replica there, so that works' status may be stale.
+const WorkStatusAvailable = Group + "/WorkStatusAvailable"
