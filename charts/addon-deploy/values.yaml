@@ -1,0 +1,11 @@
+# The values that every service takes are in pennant-library/values.yaml.
+
+# Required: standalone, or beside-ocm where Open Cluster Management's own controllers run.
+mode: ""
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 1Gi

@@ -1,0 +1,20 @@
+{{- define "clusterset-member.namespaceRules" }}
+- apiGroups: [multicluster.crd.antrea.io]
+  resources: [clustersets]
+  verbs: [get, list, watch, patch]
+- apiGroups: [multicluster.crd.antrea.io]
+  resources: [clustersets/status]
+  verbs: [patch]
+- apiGroups: [multicluster.crd.antrea.io]
+  resources: [clusterclaims]
+  verbs: [get, list, watch]
+# The leaders' tokens.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+{{- end }}
+
+{{- include "pennant.rbac" (dict "root" . "namespace" (include "clusterset-member.namespaceRules" .)) }}

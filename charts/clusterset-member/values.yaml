@@ -1,0 +1,1 @@
+# The values that every service takes are in pennant-library/values.yaml.

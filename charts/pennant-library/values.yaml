@@ -1,0 +1,72 @@
+# Every service chart imports these defaults, and may override them in its own values.yaml.
+exports:
+  service:
+    image:
+      # The image is <registry>/<service>. Default: global.imageRegistry, else
+      # the registry that the chart was packaged for.
+      registry: ""
+      # Default: the chart's appVersion.
+      tag: ""
+      # sha256:..., to pin the image whatever its tag points to.
+      digest: ""
+      pullPolicy: IfNotPresent
+    # Names of Secrets. Default: global.imagePullSecrets.
+    imagePullSecrets: []
+
+    # Unset, a new Deployment has one replica and Helm never touches the count.
+    # Set, it applies on install and whenever you change it.
+    # replicas: 2
+
+    # GOMEMLIMIT is 90% of the memory limit.
+    resources:
+      requests:
+        cpu: 20m
+        memory: 64Mi
+      limits:
+        memory: 256Mi
+
+    extraArgs: []
+    extraEnv: []
+    extraVolumes: []
+    extraVolumeMounts: []
+
+    podAnnotations: {}
+    podLabels: {}
+    priorityClassName: ""
+    nodeSelector: {}
+    tolerations: []
+    affinity: {}
+    # A constraint with no labelSelector selects this service's pods.
+    topologySpreadConstraints: []
+
+    podDisruptionBudget:
+      enabled: false
+      maxUnavailable: 1
+
+    autoscaling:
+      enabled: false
+      minReplicas: 1
+      maxReplicas: 4
+      targetCPUUtilizationPercentage: 80
+
+    networkPolicy:
+      enabled: false
+      # Peers that may reach the metrics port. Empty: nobody.
+      metricsFrom: []
+      # Egress rules. Empty: egress is not restricted.
+      egress: []
+
+    serviceMonitor:
+      enabled: false
+      interval: 30s
+      labels: {}
+
+    otlp:
+      # The collector's URL. Empty: tracing is off.
+      endpoint: ""
+      # grpc or http/protobuf.
+      protocol: grpc
+      # The share of traces to keep. Use one value for the whole fleet.
+      sampleRatio: 1
+      # A Secret whose key "headers" holds OTEL_EXPORTER_OTLP_HEADERS.
+      headersSecret: ""

@@ -1,0 +1,3 @@
+{{- if include "work-apply.installed" . }}
+{{ include "pennant.service" . }}
+{{- end }}

@@ -1,0 +1,22 @@
+# The values that every service takes are in pennant-library/values.yaml.
+
+# Required: standalone, or beside-ocm where Open Cluster Management's own controllers run.
+mode: ""
+
+# Required: this cluster's name on the hub.
+clusterName: ""
+
+# The Secret whose key "kubeconfig" reaches the hub as this cluster.
+hubKubeconfigSecret: pennant-hub-kubeconfig
+
+# To run outside the managed cluster: the Secret whose key "kubeconfig" reaches it.
+managedKubeconfigSecret: ""
+
+# What work-status may get, list and watch. Narrow it to what your works hold.
+readableResources:
+  - apiGroups: ["*"]
+    resources: ["*"]
+
+resources:
+  limits:
+    memory: 512Mi
