@@ -3,6 +3,7 @@
 # Required: standalone, or beside-ocm where Open Cluster Management's own controllers run.
 mode: ""
 
+# GOMEMLIMIT is 90% of the memory limit.
 resources:
   requests:
     cpu: 100m

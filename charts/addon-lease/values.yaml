@@ -11,3 +11,11 @@ hubKubeconfigSecret: pennant-hub-kubeconfig
 
 # To run outside the managed cluster: the Secret whose key "kubeconfig" reaches it.
 managedKubeconfigSecret: ""
+
+# GOMEMLIMIT is 90% of the memory limit.
+resources:
+  requests:
+    cpu: 10m
+    memory: 32Mi
+  limits:
+    memory: 128Mi

@@ -1,4 +1,5 @@
-# Every service chart imports these defaults, and may override them in its own values.yaml.
+# Every service chart imports these defaults. Packaging also appends them to its
+# values.yaml, for `helm show values`, so the two must not share a key.
 exports:
   service:
     image:
@@ -17,13 +18,8 @@ exports:
     # Set, it applies on install and whenever you change it.
     # replicas: 2
 
-    # GOMEMLIMIT is 90% of the memory limit.
-    resources:
-      requests:
-        cpu: 20m
-        memory: 64Mi
-      limits:
-        memory: 256Mi
+    # Leaves the service running when it leaves this release, so that another can take it over.
+    keep: false
 
     extraArgs: []
     extraEnv: []

@@ -12,6 +12,10 @@ hubKubeconfigSecret: pennant-hub-kubeconfig
 # To run outside the managed cluster: the Secret whose key "kubeconfig" reaches it.
 managedKubeconfigSecret: ""
 
+# GOMEMLIMIT is 90% of the memory limit.
 resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
   limits:
     memory: 512Mi

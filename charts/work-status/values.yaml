@@ -17,6 +17,10 @@ readableResources:
   - apiGroups: ["*"]
     resources: ["*"]
 
+# GOMEMLIMIT is 90% of the memory limit.
 resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
   limits:
     memory: 512Mi

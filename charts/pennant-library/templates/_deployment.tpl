@@ -1,14 +1,14 @@
 {{- define "pennant.deployment" -}}
 {{- $replicas := include "pennant.replicas" . }}
+{{- $metadata := include "pennant.metadata" . | fromYaml }}
+{{- if $replicas }}
+{{- $metadata = merge $metadata (dict "annotations" (dict "pennant.dev/chart-replicas" (.Values.replicas | int | toString))) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "pennant.metadata" . | nindent 2 }}
-  {{- if $replicas }}
-  annotations:
-    pennant.dev/chart-replicas: {{ .Values.replicas | int | quote }}
-  {{- end }}
+  {{- toYaml $metadata | nindent 2 }}
 spec:
   {{- with $replicas }}
   replicas: {{ . }}

@@ -37,8 +37,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}
-  labels:
-    {{- include "pennant.labels" $root | nindent 4 }}
+  {{- include "pennant.marks" $root | nindent 2 }}
 rules:
   {{- nindent 2 . }}
 ---
@@ -46,8 +45,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}
-  labels:
-    {{- include "pennant.labels" $root | nindent 4 }}
+  {{- include "pennant.marks" $root | nindent 2 }}
 {{ include "pennant.binding" (dict "root" $root "kind" "ClusterRole" "name" $name) }}
 {{- end }}
 {{- end }}

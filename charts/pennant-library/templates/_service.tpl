@@ -1,5 +1,6 @@
 {{/* Everything that runs a service, apart from its rights. */}}
 {{- define "pennant.service" -}}
+{{- include "pennant.refuseOthersValues" . }}
 {{- include "pennant.deployment" . }}
 {{- if .Values.podDisruptionBudget.enabled }}{{ include "pennant.podDisruptionBudget" . }}{{ end }}
 {{- if .Values.autoscaling.enabled }}{{ include "pennant.autoscaler" . }}{{ end }}
@@ -92,10 +93,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ .Chart.Name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- merge (include "pennant.labels" . | fromYaml) (.Values.serviceMonitor.labels | default dict) | toYaml | nindent 4 }}
+  {{- merge (include "pennant.metadata" . | fromYaml) (pick .Values.serviceMonitor "labels") | toYaml | nindent 2 }}
 spec:
   jobLabel: app.kubernetes.io/name
   selector:

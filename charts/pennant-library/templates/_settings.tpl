@@ -1,3 +1,20 @@
+{{/* The services share one schema, so the values that only some of them take are checked here. */}}
+{{- define "pennant.refuseOthersValues" -}}
+{{- $agents := list "addon-lease" "work-status" "work-apply" }}
+{{- $takers := dict
+  "mode" (concat $agents (list "addon-deploy" "addon-healthcheck"))
+  "clusterName" $agents
+  "hubKubeconfigSecret" $agents
+  "managedKubeconfigSecret" $agents
+  "readableResources" (list "work-status")
+}}
+{{- range $value, $services := $takers }}
+{{- if and (hasKey $.Values $value) (not (has $.Chart.Name $services)) }}
+{{- fail (printf "%s: remove the value %s, which is only for %s" $.Chart.Name $value (join ", " $services)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* The service's mode, or nothing if it has none. */}}
 {{- define "pennant.mode" -}}
 {{- if hasKey .Values "mode" }}

@@ -1,0 +1,9 @@
+{{- /* Templates, because Helm never upgrades what is in crds/. */}}
+{{- range $name, $path := include "pennant-crds.wanted" . | fromYaml }}
+{{- if not (include "pennant-crds.whyForeign" (dict "root" $ "name" $name)) }}
+{{- $crd := omit ($.Files.Get $path | fromYaml) "status" }}
+{{- $marks := dict "labels" (include "pennant.labels" $ | fromYaml) "annotations" (dict "helm.sh/resource-policy" "keep") }}
+---
+{{ merge $crd (dict "metadata" $marks) | toYaml }}
+{{- end }}
+{{- end }}
