@@ -1,0 +1,89 @@
+package devfleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"go.uber.org/zap"
+)
+
+type etcd struct {
+	url    string
+	server *embed.Etcd
+	client *clientv3.Client
+}
+
+// startEtcd serves on a socket in dir, since any user of the machine could
+// reach a port.
+func startEtcd(dir string) (*etcd, error) {
+	socket := url.URL{Scheme: "unix", Path: filepath.Join(dir, "etcd.sock")}
+	config := embed.NewConfig()
+	config.Dir = filepath.Join(dir, "etcd")
+	config.ListenClientUrls = []url.URL{socket}
+	config.AdvertiseClientUrls = []url.URL{socket}
+	config.ListenPeerUrls = nil
+	config.UnsafeNoFsync = true
+	config.EnableGRPCGateway = false
+	config.QuotaBackendBytes = 8 << 30
+	config.TickMs, config.ElectionMs = 50, 250 // A lone member still waits to elect itself.
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+
+	server, err := embed.StartEtcd(config)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-server.Server.ReadyNotify():
+		return &etcd{url: socket.String(), server: server, client: v3client.New(server.Server)}, nil
+	case <-time.After(startTimeout):
+		server.Close()
+		return nil, errors.New("timed out")
+	}
+}
+
+func (e *etcd) close() {
+	_ = e.client.Close()
+	e.server.Close()
+}
+
+// Backup is all that one server stored at one moment.
+type Backup struct {
+	values map[string]string
+}
+
+// Backup copies the server's data.
+func (s *Server) Backup(ctx context.Context) (Backup, error) {
+	stored, err := s.fleet.etcd.client.Get(ctx, s.prefix, clientv3.WithPrefix())
+	if err != nil {
+		return Backup{}, fmt.Errorf("backing up %s: %w", s.Name, err)
+	}
+	backup := Backup{values: make(map[string]string, len(stored.Kvs))}
+	for _, kv := range stored.Kvs {
+		backup.values[string(kv.Key[len(s.prefix):])] = string(kv.Value)
+	}
+	return backup, nil
+}
+
+// Restore stops the server, replaces its data, and starts it again. Objects keep
+// their UIDs. As with "etcdutl snapshot restore --bump-revision", resource
+// versions go on rising and clients must list again.
+func (s *Server) Restore(ctx context.Context, backup Backup) error {
+	s.Stop()
+	etcd := s.fleet.etcd.client
+	if _, err := etcd.Delete(ctx, s.prefix, clientv3.WithPrefix()); err != nil {
+		return fmt.Errorf("restoring %s: %w", s.Name, err)
+	}
+	for key, value := range backup.values {
+		if _, err := etcd.Put(ctx, s.prefix+key, value); err != nil {
+			return fmt.Errorf("restoring %s: %w", s.Name, err)
+		}
+	}
+	return s.Restart(ctx)
+}

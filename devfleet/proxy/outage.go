@@ -1,0 +1,99 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+)
+
+// Cut closes every connection, and each new one, until heal is called.
+func (p *Proxy) Cut() (heal func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cuts++
+	for conn := range p.conns {
+		_ = conn.Close()
+	}
+	return sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.cuts--
+	})
+}
+
+func (p *Proxy) track(conn net.Conn, state http.ConnState) {
+	conn = conn.(*tls.Conn).NetConn() // A cut cable says no TLS goodbye.
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case state == http.StateNew && p.cuts > 0:
+		_ = conn.Close()
+	case state == http.StateNew:
+		p.conns[conn] = struct{}{}
+	case state == http.StateClosed:
+		delete(p.conns, conn)
+	}
+}
+
+// Drop breaks off the matching requests that are open now, such as watches.
+func (p *Proxy) Drop(matches ...Match) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for r, cancel := range p.open {
+		if matchAll(*r, matches) {
+			cancel()
+		}
+	}
+}
+
+type hang struct {
+	matches []Match
+	healed  chan struct{}
+}
+
+// Hang stalls the matching requests, open watches included, until heal is
+// called. Connections stay up, so only a client's own deadline tells it.
+func (p *Proxy) Hang(matches ...Match) (heal func()) {
+	h := &hang{matches: matches, healed: make(chan struct{})}
+	remove := add(p, &p.hangs, h)
+	return sync.OnceFunc(func() {
+		remove()
+		close(h.healed)
+	})
+}
+
+// awaitFlow returns once no hang holds the request.
+func (p *Proxy) awaitFlow(ctx context.Context, r Request) error {
+	for {
+		p.mu.Lock()
+		hangs := p.hangs
+		p.mu.Unlock()
+		i := slices.IndexFunc(hangs, func(h *hang) bool { return matchAll(r, h.matches) })
+		if i < 0 {
+			return nil
+		}
+		select {
+		case <-hangs[i].healed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// gatedBody withholds what it has read for as long as await blocks.
+type gatedBody struct {
+	io.ReadCloser
+	await func() error
+}
+
+func (b *gatedBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	if gateErr := b.await(); gateErr != nil {
+		return 0, gateErr
+	}
+	return n, err
+}
