@@ -1,0 +1,79 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"pennant.dev/pennant/libs/kubeclient"
+)
+
+const (
+	discoveryTimeout = 10 * time.Second
+	discoveryRetry   = time.Second
+)
+
+// Require returns an error that says what to install if the cluster lacks one of
+// the resources. Like Serves, it waits for a server that cannot be reached.
+func (s *Service) Require(ctx context.Context, cluster *kubeclient.Cluster, resources ...schema.GroupVersionResource) error {
+	for _, resource := range resources {
+		if served, err := s.Serves(ctx, cluster, resource); err != nil {
+			return err
+		} else if !served {
+			return fmt.Errorf("the %s cluster at %s does not serve %s at %s: install its CRD, which the pennant-crds chart has",
+				cluster.Name, cluster.Config.Host, resource.GroupResource(), resource.Version)
+		}
+	}
+	return nil
+}
+
+// Serves reports whether the cluster has a resource. It retries until the server
+// answers or ctx ends, and meanwhile /readyz says why.
+func (s *Service) Serves(ctx context.Context, cluster *kubeclient.Cluster, resource schema.GroupVersionResource) (bool, error) {
+	for failures := 0; ; failures++ {
+		served, err := settledAnswer(ctx, cluster, resource)
+		if err == nil {
+			return served, nil
+		}
+		s.setNotReady(err)
+		if failures == 0 && ctx.Err() == nil {
+			slog.Warn("waiting for an API server", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(discoveryRetry):
+		}
+	}
+}
+
+// settledAnswer does not take a starting server's word that a CRD is missing.
+func settledAnswer(ctx context.Context, cluster *kubeclient.Cluster, resource schema.GroupVersionResource) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	if served, err := cluster.Serves(ctx, resource); served || err != nil {
+		return served, err
+	}
+	err := cluster.Kube.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	if apierrors.IsInternalError(err) {
+		return false, fmt.Errorf("the %s cluster at %s is not ready", cluster.Name, cluster.Config.Host)
+	}
+	return cluster.Serves(ctx, resource)
+}
+
+// warnOfStock catches a wrong --mode, which would mean two writers that disagree.
+func (s *Service) warnOfStock(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	sign := kubeclient.ClusterManagers
+	if s.Managed != nil {
+		sign = kubeclient.Klusterlets
+	}
+	if served, _ := s.Local.Serves(ctx, sign); served { // No answer is no sign.
+		slog.Warn("stock OCM seems to be installed here: if it runs, use --mode=beside-ocm", "found", sign.GroupResource().String())
+	}
+}

@@ -1,0 +1,96 @@
+package telemetry
+
+import (
+	"context"
+	"crypto/sha256"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+	"k8s.io/apimachinery/pkg/api/meta"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/api"
+)
+
+// IDsOf derives the IDs of the write that gave obj its resourceVersion. Writer
+// and watcher each compute them, on different clusters and perhaps at different
+// versions of Pennant, so this function must never change.
+func IDsOf(obj Object) (trace.TraceID, trace.SpanID) {
+	sum := sha256.Sum256([]byte(string(obj.GetUID()) + "/" + obj.GetResourceVersion()))
+	return trace.TraceID(sum[:16]), trace.SpanID(sum[16:24])
+}
+
+// derive returns the span that stands for the write from before to after. While
+// a rollout is followed, it gives the trace ID.
+func derive(before, after Object) trace.SpanContext {
+	traceID, spanID := IDsOf(after)
+	if rollout := rolloutOf(before); rollout.IsValid() {
+		traceID = rollout.TraceID()
+	}
+	return spanContext(traceID, spanID)
+}
+
+// rolloutOf returns the context on a work whose generation has not settled. A
+// generation settles when both agents have reported on it, whatever they said:
+// unlike health, that cannot revert and revive an old trace.
+func rolloutOf(obj Object) trace.SpanContext {
+	work, ok := obj.(*workv1.ManifestWork)
+	if !ok {
+		return trace.SpanContext{}
+	}
+	for _, conditionType := range []string{workv1.WorkApplied, workv1.WorkAvailable} {
+		c := meta.FindStatusCondition(work.Status.Conditions, conditionType)
+		if c == nil || c.ObservedGeneration != work.Generation {
+			return carriedBy(work)
+		}
+	}
+	return trace.SpanContext{}
+}
+
+// followed reports whether controllers continue a trace from obj's status.
+func followed(obj Object) bool {
+	switch obj.(type) {
+	case *workv1.ManifestWork, *addonv1alpha1.ManagedClusterAddOn, *clusterv1.ManagedCluster:
+		return true
+	}
+	return false
+}
+
+// subjectOf names the cluster, add-on and work that obj concerns.
+func subjectOf(obj Object) []attribute.KeyValue {
+	const cluster, addon, work = attribute.Key("pennant.cluster"), attribute.Key("pennant.addon"), attribute.Key("pennant.work")
+	switch obj.(type) {
+	case *clusterv1.ManagedCluster:
+		return []attribute.KeyValue{cluster.String(obj.GetName())}
+	case *addonv1alpha1.ManagedClusterAddOn:
+		return []attribute.KeyValue{cluster.String(obj.GetNamespace()), addon.String(obj.GetName())}
+	case *workv1.ManifestWork:
+		subject := []attribute.KeyValue{cluster.String(obj.GetNamespace()), work.String(obj.GetName())}
+		if name := obj.GetLabels()[addonv1alpha1.AddonLabelKey]; name != "" {
+			subject = append(subject, addon.String(name))
+		}
+		return subject
+	}
+	return nil
+}
+
+// carriedBy reads obj's traceparent. A malformed one gives an invalid context.
+func carriedBy(obj Object) trace.SpanContext {
+	carrier := propagation.MapCarrier{"traceparent": obj.GetAnnotations()[api.TraceparentAnnotation]}
+	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
+}
+
+func traceparent(span trace.SpanContext) string {
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(trace.ContextWithSpanContext(context.Background(), span), carrier)
+	return carrier["traceparent"]
+}
+
+func spanContext(traceID trace.TraceID, spanID trace.SpanID) trace.SpanContext {
+	return trace.NewSpanContext(trace.SpanContextConfig{
+		TraceID: traceID, SpanID: spanID, TraceFlags: trace.FlagsSampled, Remote: true,
+	})
+}
