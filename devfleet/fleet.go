@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,8 @@ type Options struct {
 	Root string
 	// Progress is told of slow first-time set-up. The default is standard error.
 	Progress io.Writer
+	// Addresses are those, besides loopback, that the servers' certificate is for.
+	Addresses []netip.Addr
 }
 
 // Fleet owns etcd, and every API server and service that is started through it.
@@ -71,7 +74,7 @@ func Start(options Options) (_ *Fleet, err error) {
 			f.Close()
 		}
 	}()
-	if f.pki, err = newPKI(f.Dir); err != nil {
+	if f.pki, err = newPKI(f.Dir, options.Addresses); err != nil {
 		return nil, fmt.Errorf("making keys: %w", err)
 	}
 	if f.etcd, err = startEtcd(f.Dir); err != nil {

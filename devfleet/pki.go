@@ -10,6 +10,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"time"
@@ -22,7 +23,7 @@ type pki struct {
 	certFile, keyFile string
 }
 
-func newPKI(dir string) (*pki, error) {
+func newPKI(dir string, addresses []netip.Addr) (*pki, error) {
 	key, keyPEM, err := newKey()
 	if err != nil {
 		return nil, err
@@ -37,6 +38,9 @@ func newPKI(dir string) (*pki, error) {
 		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		IsCA:                  true,
 		BasicConstraintsValid: true,
+	}
+	for _, address := range addresses {
+		template.IPAddresses = append(template.IPAddresses, address.AsSlice())
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -29,6 +30,9 @@ type ServerOptions struct {
 	CRDs []CRDs
 	// Args are further flags for kube-apiserver.
 	Args []string
+	// PodAddress is for a server that the caller gives a real node and controllers.
+	// It listens there instead of on loopback, and its pods get ServiceAccount tokens.
+	PodAddress netip.AddrPort
 }
 
 // Server is one kube-apiserver, and an administrator's client for it.
@@ -68,11 +72,17 @@ func (f *Fleet) newServer(options ServerOptions) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	port, release, err := reservePort()
-	if err != nil {
-		return nil, fmt.Errorf("reserving a port: %w", err)
+	address, args := options.PodAddress, options.Args
+	if !address.IsValid() {
+		port, release, err := reservePort()
+		if err != nil {
+			return nil, fmt.Errorf("reserving a port: %w", err)
+		}
+		f.onClose(release)
+		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(port))
+		// No controller makes the default ServiceAccount that pods would need.
+		args = append([]string{"--disable-admission-plugins=ServiceAccount"}, args...)
 	}
-	f.onClose(release)
 	// Each server signs its own tokens, so that no other accepts them.
 	_, signingKey, err := newKey()
 	if err != nil {
@@ -81,7 +91,7 @@ func (f *Fleet) newServer(options ServerOptions) (*Server, error) {
 
 	s := &Server{
 		Name:       options.Name,
-		Admin:      Access{Name: options.Name, URL: fmt.Sprintf("https://127.0.0.1:%d", port), CA: f.pki.certPEM, Token: rand.Text()},
+		Admin:      Access{Name: options.Name, URL: "https://" + address.String(), CA: f.pki.certPEM, Token: rand.Text()},
 		Kubeconfig: filepath.Join(dir, "kubeconfig"),
 		fleet:      f,
 		prefix:     "/" + filepath.Base(dir) + "/",
@@ -92,9 +102,9 @@ func (f *Fleet) newServer(options ServerOptions) (*Server, error) {
 		LogFile: filepath.Join(dir, "log"),
 		Env:     []string{"GOGC=200"},
 		Args: append([]string{
-			"--bind-address=127.0.0.1",
-			"--advertise-address=127.0.0.1",
-			"--secure-port=" + strconv.Itoa(port),
+			"--bind-address=" + address.Addr().String(),
+			"--advertise-address=" + address.Addr().String(),
+			"--secure-port=" + strconv.Itoa(int(address.Port())),
 			"--permit-port-sharing",
 			"--tls-cert-file=" + f.pki.certFile,
 			"--tls-private-key-file=" + f.pki.keyFile,
@@ -107,15 +117,13 @@ func (f *Fleet) newServer(options ServerOptions) (*Server, error) {
 			"--service-account-signing-key-file=" + keyFile,
 			"--service-cluster-ip-range=10.96.0.0/16",
 			"--allow-privileged",
-			// No controller makes the default ServiceAccount that pods would need.
-			"--disable-admission-plugins=ServiceAccount",
 			// The rest saves CPU.
 			"--endpoint-reconciler-type=none",
 			"--enable-priority-and-fairness=false",
 			"--etcd-count-metric-poll-period=0",
 			"--etcd-db-metric-poll-interval=0",
 			"--profiling=false",
-		}, options.Args...),
+		}, args...),
 	}
 	if s.Client, err = NewClient(s.Admin); err != nil {
 		return nil, err
