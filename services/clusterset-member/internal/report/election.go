@@ -38,6 +38,11 @@ func Elected(status v1alpha2.ClusterSetStatus) string {
 	return ""
 }
 
+// Connected reports whether a leader's status marks it as connected.
+func Connected(leader v1alpha2.ClusterStatus) bool {
+	return find(leader.Conditions, v1alpha2.ConditionReady).Status == metav1.ConditionTrue
+}
+
 // elect keeps the incumbent until it is known to have failed, and otherwise
 // takes the first connected leader. If it waits, it says until when.
 func elect(incumbent string, leaders []Leader, now time.Time) (elected string, recheckAt time.Time) {

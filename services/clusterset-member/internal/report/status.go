@@ -9,8 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"pennant.dev/pennant/libs/api/multicluster/v1alpha2"
+	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/services/clusterset-member/internal/membership"
 )
+
+// maxMessage keeps the status of the largest ClusterSet small.
+const maxMessage = 2048
 
 // Observation is all that the status of a joined ClusterSet depends on.
 type Observation struct {
@@ -97,7 +101,7 @@ func standing(id string, ready metav1.ConditionStatus, elected string, wording W
 }
 
 func condition(kind string, status metav1.ConditionStatus, reason, message string) v1alpha2.Condition {
-	return v1alpha2.Condition{Type: kind, Status: status, Reason: reason, Message: message}
+	return v1alpha2.Condition{Type: kind, Status: status, Reason: reason, Message: conditions.Truncate(message, maxMessage)}
 }
 
 // stamp dates a condition from the last change of its status.
@@ -110,20 +114,20 @@ func stamp(c v1alpha2.Condition, previous []v1alpha2.Condition, now time.Time) v
 }
 
 // replace sets one condition and keeps those of other writers.
-func replace(conditions []v1alpha2.Condition, c v1alpha2.Condition, now time.Time) []v1alpha2.Condition {
-	c = stamp(c, conditions, now)
-	conditions = slices.Clone(conditions)
-	for i := range conditions {
-		if conditions[i].Type == c.Type {
-			conditions[i] = c
-			return conditions
+func replace(list []v1alpha2.Condition, c v1alpha2.Condition, now time.Time) []v1alpha2.Condition {
+	c = stamp(c, list, now)
+	list = slices.Clone(list)
+	for i := range list {
+		if list[i].Type == c.Type {
+			list[i] = c
+			return list
 		}
 	}
-	return append(conditions, c)
+	return append(list, c)
 }
 
-func find(conditions []v1alpha2.Condition, kind string) v1alpha2.Condition {
-	for _, c := range conditions {
+func find(list []v1alpha2.Condition, kind string) v1alpha2.Condition {
+	for _, c := range list {
 		if c.Type == kind {
 			return c
 		}
