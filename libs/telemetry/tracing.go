@@ -30,7 +30,7 @@ var tracer atomic.Pointer[trace.Tracer]
 func tracing() bool { return tracer.Load() != nil }
 
 // StartTracing turns tracing on if the standard OTEL_* variables name an
-// endpoint. The returned function sends what is left, and turns it off.
+// endpoint. The returned function sends the spans that are left.
 func StartTracing(ctx context.Context, service, instance string) (stop func(), err error) {
 	if otlpSetting("ENDPOINT") == "" || os.Getenv("OTEL_TRACES_EXPORTER") == "none" ||
 		strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
