@@ -1,0 +1,84 @@
+# Rules on metrics that other programs export too, such as workqueue_depth, are
+# narrowed to Pennant by a join on pennant_build_info.
+groups:
+  - name: pennant-fleet
+    rules:
+      - alert: PennantAddonUnavailable
+        expr: sum by (addon) (pennant_addons{status="False"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.addon }} is unavailable on {{ $value }} clusters."
+          description: Run "kubectl pennant status", and then "kubectl pennant why" for one of them.
+      - alert: PennantAddonMostlyUnavailable
+        expr: |
+          sum by (addon) (pennant_addons{status="False"}) / sum by (addon) (pennant_addons) > 0.5
+          and sum by (addon) (pennant_addons{status="False"}) >= 3
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.addon }} is unavailable on most of its clusters."
+          description: Suspect its last change. "kubectl pennant pause" stops further ones.
+      - alert: PennantClustersUnavailable
+        expr: sum(pennant_clusters{available!="True"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} clusters are not available."
+          description: The health of their add-ons is not known. "kubectl pennant status" names them.
+  - name: pennant-services
+    rules:
+      - alert: PennantServiceNotWorking
+        # The second half catches a service that vanished, and ends after an hour.
+        expr: |
+          max by (namespace, service) (pennant_shard_active * on (job, instance) group_left (service) pennant_build_info) == 0
+          or (
+            max by (namespace, service) (max_over_time(pennant_build_info[1h]))
+            unless max by (namespace, service) (pennant_build_info)
+          )
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of {{ $labels.service }} is working."
+          description: If it has a pod, its /readyz says why.
+      - alert: PennantReconcilesFailing
+        expr: |
+          sum by (job, controller) (rate(pennant_reconciles_total{result="error"}[5m]))
+          / sum by (job, controller) (rate(pennant_reconciles_total[5m])) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over a quarter of the reconciles of {{ $labels.controller }} in {{ $labels.job }} fail."
+          description: Its log has each key and error, under "reconcile failed".
+      - alert: PennantReconcilePanicked
+        expr: sum by (job, controller) (increase(pennant_reconciles_total{result="panic"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A reconcile of {{ $labels.controller }} in {{ $labels.job }} panicked."
+          description: Other keys carry on. This is a bug, and the log has the stack.
+      - alert: PennantQueueSlow
+        expr: |
+          histogram_quantile(0.9, sum by (job, name, le) (
+            rate(workqueue_queue_duration_seconds_bucket[5m]) and on (job, instance) pennant_build_info
+          )) > 10
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Keys wait over 10 s in the {{ $labels.name }} queue of {{ $labels.job }}."
+          description: Add replicas or workers, unless the API server is the slow part.
+      - alert: PennantAPIRequestsFailing
+        expr: |
+          sum by (job, host) (rate(rest_client_requests_total{code=~"401|403|429|5..|<error>"}[5m]) and on (job, instance) pennant_build_info)
+          / sum by (job, host) (rate(rest_client_requests_total[5m]) and on (job, instance) pennant_build_info) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over a tenth of the requests from {{ $labels.job }} to {{ $labels.host }} fail."
+          description: Split rest_client_requests_total by code. 401 means expired credentials, and 403 a missing right.
+      - alert: PennantWritesContested
+        expr: sum by (job, controller) (increase(pennant_yielded_writes_total[15m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "Another writer keeps undoing what {{ $labels.job }} writes."
+          description: An Event or the log names the object. Check --mode, and that only one controller manages it.
