@@ -65,15 +65,14 @@ func Start(options Options) (_ *Fleet, err error) {
 		return nil, err
 	}
 
-	if f.Dir, err = os.MkdirTemp("", "pennant-fleet-"); err != nil {
-		return nil, err
-	}
-	f.onClose(func() { _ = os.RemoveAll(f.Dir) })
 	defer func() {
 		if err != nil {
 			f.Close()
 		}
 	}()
+	if err = f.makeDir(); err != nil {
+		return nil, err
+	}
 	if f.pki, err = newPKI(f.Dir, options.Addresses); err != nil {
 		return nil, fmt.Errorf("making keys: %w", err)
 	}
@@ -102,17 +101,6 @@ func (f *Fleet) onClose(cleanup func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.cleanups = append(f.cleanups, cleanup)
-}
-
-// newDir makes a folder in Dir, numbered if the name has been used before.
-func (f *Fleet) newDir(name string) (string, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.names[name]++; f.names[name] > 1 {
-		name = fmt.Sprintf("%s.%d", name, f.names[name])
-	}
-	dir := filepath.Join(f.Dir, name)
-	return dir, os.Mkdir(dir, 0o700)
 }
 
 func findRoot() (string, error) {

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 const (
@@ -89,22 +88,6 @@ func installWithEnvtest(dir string, progress io.Writer) (bin string, err error) 
 	cmd := exec.Command("go", "run", setupEnvtest, "use", envtestVersion, "--bin-dir", dir, "--print", "path")
 	cmd.Env = append(os.Environ(), "GOWORK=off")
 	return output(cmd, progress)
-}
-
-func lock(path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	unlock = func() { _ = file.Close() }
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
-		unlock()
-		return nil, fmt.Errorf("locking %s: %w", path, err)
-	}
-	return unlock, nil
 }
 
 // output runs a tool and returns what it printed. Its standard error goes to
