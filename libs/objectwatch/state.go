@@ -1,0 +1,78 @@
+package objectwatch
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+)
+
+// State is what is known of one object. The zero State is an absent object.
+type State struct {
+	// Err is why the object could not be read. The other fields are then unset.
+	Err error
+	// Exists is true for a terminating object too.
+	Exists          bool
+	UID             types.UID
+	ResourceVersion string
+
+	// JSON takes a tenth of the memory of the maps that it decodes to.
+	kept []byte
+}
+
+// Content returns a private copy of the object's kept fields.
+func (s State) Content() (map[string]any, error) {
+	content := map[string]any{}
+	if len(s.kept) == 0 {
+		return content, nil
+	}
+	if err := kubejson.Unmarshal(s.kept, &content); err != nil {
+		return nil, fmt.Errorf("decoding the cached object: %w", err)
+	}
+	return content, nil
+}
+
+// stateOf trims an unstructured or metadata-only object to fields.
+func stateOf(object metav1.Object, fields Fields) State {
+	state := State{Exists: true, UID: object.GetUID(), ResourceVersion: object.GetResourceVersion()}
+	if len(fields) == 0 {
+		return state
+	}
+	content, err := contentOf(object)
+	if err == nil {
+		state.kept, err = json.Marshal(fields.Select(content))
+	}
+	if err != nil {
+		return State{Err: fmt.Errorf("trimming %s: %w", object.GetName(), err)}
+	}
+	return state
+}
+
+func contentOf(object metav1.Object) (map[string]any, error) {
+	if u, ok := object.(*unstructured.Unstructured); ok {
+		return u.Object, nil
+	}
+	return runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+}
+
+// Equal reports whether an owner would see no difference. Errors count by
+// their reason, because their text may hold a port number or a time.
+func (s State) Equal(other State) bool {
+	if s.Err != nil || other.Err != nil {
+		return s.Err != nil && other.Err != nil && apierrors.ReasonForError(s.Err) == apierrors.ReasonForError(other.Err)
+	}
+	return s.Exists == other.Exists && s.UID == other.UID && bytes.Equal(s.kept, other.kept)
+}
+
+// order compares two states by age, if their server's versions allow that.
+func order(a, b State) (cmp int, ok bool) {
+	cmp, err := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
+	return cmp, err == nil
+}
