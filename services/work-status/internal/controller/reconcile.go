@@ -1,0 +1,128 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/objectwatch"
+	"pennant.dev/pennant/libs/queue"
+	"pennant.dev/pennant/services/work-status/internal/report"
+)
+
+func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, error) {
+	work, ok := c.works.Get(c.cluster, name)
+	if !ok || !report.Due(work) {
+		c.release(name)
+		return queue.Done, nil
+	}
+	if report.AwaitsApply(work) {
+		return queue.Done, nil
+	}
+	r := c.recordOf(work)
+	if wait := r.untilNextWrite(); wait > 0 {
+		return queue.After(wait), nil
+	}
+
+	targets := c.Reporter.Targets(work)
+	if err := c.track(ctx, name, targets); err != nil {
+		return queue.Done, err
+	}
+	// The watch may not have delivered what the applier has just written.
+	fresh := r.readFor != revisionOf(work)
+	states := c.observe(ctx, name, targets, func(int) bool { return fresh })
+	if r.agrees(work, states) {
+		return queue.Done, nil
+	}
+	status, err := c.decide(ctx, work, targets, states)
+	if err != nil {
+		return queue.Done, err
+	}
+	r.readFor = revisionOf(work)
+
+	if c.ConfirmOverwrites && !fresh && r.agreedAt != work.ResourceVersion && !equality.Semantic.DeepEqual(status, work.Status) {
+		states = c.observe(ctx, name, targets, func(i int) bool {
+			return !equality.Semantic.DeepEqual(status.ResourceStatus.Manifests[i], work.Status.ResourceStatus.Manifests[i])
+		})
+		if status, err = c.decide(ctx, work, targets, states); err != nil {
+			return queue.Done, err
+		}
+	}
+	return c.write(ctx, r, work, status, states)
+}
+
+func (c *controller) track(ctx context.Context, work string, targets []report.Target) error {
+	objects := make(map[objectwatch.Ref]objectwatch.Fields, len(targets))
+	for _, t := range targets {
+		if t.Readable() {
+			objects[t.Ref] = append(objects[t.Ref], t.Fields...)
+		}
+	}
+	return c.objects.Track(ctx, work, objects)
+}
+
+// observe returns each target's state: from the API server where live says so,
+// and otherwise from the watch.
+func (c *controller) observe(ctx context.Context, work string, targets []report.Target, live func(i int) bool) []objectwatch.State {
+	states := make([]objectwatch.State, len(targets))
+	for i, t := range targets {
+		switch {
+		case !t.Readable():
+		case live(i):
+			states[i] = c.objects.Read(ctx, work, t.Ref)
+		default:
+			states[i] = c.objects.Get(ctx, work, t.Ref)
+		}
+	}
+	return states
+}
+
+func (c *controller) decide(
+	ctx context.Context, work *workv1.ManifestWork, targets []report.Target, states []objectwatch.State,
+) (workv1.ManifestWorkStatus, error) {
+	observed := make([]report.Observation, len(states))
+	for i, state := range states {
+		content, err := state.Content()
+		if err != nil {
+			return workv1.ManifestWorkStatus{}, fmt.Errorf("reading %s: %w", targets[i].Ref, err)
+		}
+		observed[i] = report.Observation{Err: state.Err, Exists: state.Exists, Content: content}
+	}
+	status := c.Reporter.Status(ctx, work, targets, observed, time.Now())
+	// A read or rule that we cut short says nothing about its object.
+	if ctx.Err() != nil {
+		return workv1.ManifestWorkStatus{}, fmt.Errorf("judging the objects of %s: %w", work.Name, context.Cause(ctx))
+	}
+	return status, nil
+}
+
+// write makes status the work's, unless another writer keeps undoing it.
+func (c *controller) write(
+	ctx context.Context, r *record, work *workv1.ManifestWork, status workv1.ManifestWorkStatus, states []objectwatch.State,
+) (queue.Result, error) {
+	// Returning to a value is no contest if the objects left it in between.
+	if digest := report.Digest(status); digest != r.digest {
+		r.digest = digest
+		c.contest.Forget(work.Name)
+	}
+	if !equality.Semantic.DeepEqual(status, work.Status) {
+		if hold := c.contest.Check(work.Name, r.digest, time.Now()); hold.Active() {
+			if hold.First {
+				c.events.Warning(work, "StatusContested", "Another writer keeps undoing this work's status, so work-status is yielding. "+
+					"If a stock work agent runs on this cluster, check that --mode and the raw feedback settings match it.")
+			}
+			return queue.At(hold.Until), nil
+		}
+		var err error
+		if work, err = c.patcher.Status(ctx, work, func(w *workv1.ManifestWork) { w.Status = status }); err != nil {
+			return queue.Done, err
+		}
+		r.writes.Allow()
+		c.contest.Wrote(work.Name, r.digest, time.Now())
+	}
+	r.agreedAt, r.states = work.ResourceVersion, states
+	return queue.Done, nil
+}
