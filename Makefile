@@ -10,7 +10,7 @@ MODULES := $(patsubst %/go.mod,%,$(wildcard */go.mod services/*/go.mod))
 PACKAGES = $(foreach module,$(1),./$(module)/...)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-unit test-e2e lint tidy FORCE
+.PHONY: help build test test-unit test-e2e test-race lint tidy FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -29,8 +29,11 @@ test-unit: ## Run the tests of every module but e2e
 test-e2e: build ## Run the built programs against real API servers
 	go test -count=1 -p 2 -parallel 8 -timeout 20m ./e2e/...
 
-lint: ## Run the compiler, go vet and golangci-lint
-	go build $(call PACKAGES,$(MODULES))
+test-race: ## Run the tests of libs under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race ./libs/informer ./libs/queue ./libs/shard ./libs/telemetry
+
+lint: ## Run the compiler on each module alone, then go vet and golangci-lint
+	@for module in $(MODULES); do echo "Checking $$module"; (cd $$module && GOWORK=off go mod tidy -diff && GOWORK=off go build -o /dev/null ./...) || exit; done
 	go vet $(call PACKAGES,$(MODULES))
 	$$(hack/tool golangci-lint) run $(call PACKAGES,$(MODULES))
 
