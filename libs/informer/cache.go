@@ -41,6 +41,8 @@ type Options[T Object] struct {
 	// of an object once. Managed fields and kubectl's last-applied annotation are
 	// dropped after it. It must keep name, namespace, uid and resourceVersion.
 	Trim func(T)
+	// KeepManagedFields is for a reader that needs to know when a field was written.
+	KeepManagedFields bool
 	// Indexes map an index's name to the values under which ByIndex finds an object.
 	Indexes map[string]func(T) []string
 }
@@ -164,7 +166,9 @@ func (c *Cache[T]) trim(obj T) T {
 	if c.options.Trim != nil {
 		c.options.Trim(obj)
 	}
-	obj.SetManagedFields(nil)
+	if !c.options.KeepManagedFields {
+		obj.SetManagedFields(nil)
+	}
 	if annotations := obj.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
 		delete(annotations, corev1.LastAppliedConfigAnnotation)
 		obj.SetAnnotations(annotations)

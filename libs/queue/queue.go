@@ -128,6 +128,9 @@ func (q *Queue[K]) AddAll(cause telemetry.Cause) {
 	}
 }
 
+// Len returns how many keys wait for a worker. Timers and retries do not count.
+func (q *Queue[K]) Len() int { return q.keys.Len() }
+
 // Owns reports whether key is this replica's now.
 func (q *Queue[K]) Owns(key K) bool { return q.ownsIn(q.shard.View(), key) }
 

@@ -20,7 +20,8 @@ import (
 
 const (
 	leaseDuration = 10 * time.Second
-	renewInterval = 3 * time.Second
+	// RenewInterval is how often a replica renews its Lease.
+	RenewInterval = 3 * time.Second
 	// overdueAfter stops a replica's writes before the others take its keys.
 	overdueAfter = 8 * time.Second
 )
@@ -103,7 +104,7 @@ func (m *Member) observe(change informer.Change[*coordinationv1.Lease], now time
 	m.lapseIfOverdue(now)
 	next := *m.state.Load()
 	if lease := change.New; lease != nil && lease.Name == m.id && age(lease, now) < overdueAfter {
-		if !next.confirmed.IsZero() && now.Sub(next.confirmed) > 2*renewInterval {
+		if !next.confirmed.IsZero() && now.Sub(next.confirmed) > 2*RenewInterval {
 			m.Roster.pardon(next.confirmed, now)
 		}
 		next.confirmed, next.view.Active = now.Add(-age(lease, now)), true

@@ -24,7 +24,7 @@ func (m *Member) Run(ctx context.Context) {
 	var lease *coordinationv1.Lease
 	for {
 		var err error
-		pause := renewInterval
+		pause := RenewInterval
 		if lease, err = m.renew(ctx, lease); err == nil {
 			m.failed.Store(nil)
 			m.sweep(ctx)
@@ -45,7 +45,7 @@ func (m *Member) Run(ctx context.Context) {
 
 // renew writes the Lease, first reading it if the last write left it in doubt.
 func (m *Member) renew(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
-	ctx, cancel := context.WithTimeout(ctx, overdueAfter-renewInterval)
+	ctx, cancel := context.WithTimeout(ctx, overdueAfter-RenewInterval)
 	defer cancel()
 	if lease == nil {
 		var err error
