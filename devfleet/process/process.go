@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -54,24 +53,18 @@ func (c Command) Start() (*Process, error) {
 	cmd.Stdout, cmd.Stderr = log, log
 	// In a group of its own, the child misses the terminal's Ctrl-C, which
 	// leaves the order of shutdown to the parent.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
-
-	p := &Process{cmd: cmd, logFile: c.LogFile, logOffset: info.Size(), done: make(chan struct{})}
-	started := make(chan error)
-	go func() {
-		// Pdeathsig fires when the thread that forked ends, so keep that thread.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			p.err = cmd.Wait()
-			close(p.done)
-		}
-	}()
-	if err := <-started; err != nil {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := startTied(cmd)
+	if err != nil {
 		return nil, err
 	}
+
+	p := &Process{cmd: cmd, logFile: c.LogFile, logOffset: info.Size(), done: make(chan struct{})}
+	go func() {
+		defer close(p.done)
+		defer lifeline.Close()
+		p.err = cmd.Wait()
+	}()
 	return p, nil
 }
 
