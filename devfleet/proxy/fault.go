@@ -29,8 +29,11 @@ func Fail(code int) Fault {
 		resource := schema.GroupResource{Group: r.Group, Resource: r.Resource}
 		status := apierrors.NewGenericServerResponse(code, r.Verb, resource, r.Name, "injected fault", 0, false).Status()
 		status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
-		if code == http.StatusGone {
+		switch {
+		case code == http.StatusGone:
 			status.Reason = metav1.StatusReasonExpired
+		case code == http.StatusConflict && r.Verb == "create":
+			status.Reason = metav1.StatusReasonAlreadyExists
 		}
 		body, err := json.Marshal(status)
 		return &http.Response{
