@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -24,6 +25,9 @@ type etcd struct {
 // reach a port.
 func startEtcd(dir string) (*etcd, error) {
 	socket := url.URL{Scheme: "unix", Path: filepath.Join(dir, "etcd.sock")}
+	if len(socket.Path) >= len(syscall.RawSockaddrUnix{}.Path) {
+		return nil, fmt.Errorf("%s is too long for a socket: set TMPDIR to a shorter path", socket.Path)
+	}
 	config := embed.NewConfig()
 	config.Dir = filepath.Join(dir, "etcd")
 	config.ListenClientUrls = []url.URL{socket}

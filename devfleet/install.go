@@ -14,7 +14,7 @@ const (
 	apiServerVersion = "1.34.3"
 	// envtest publishes only some patch releases.
 	envtestVersion = "1.34.1"
-	setupEnvtest   = "sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.22"
+	setupEnvtest   = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
 )
 
 // findAPIServer returns the path of a kube-apiserver, and installs one if the
