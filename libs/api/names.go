@@ -15,6 +15,9 @@ const (
 	TraceparentAnnotation = "tracing.k8s.io/traceparent"
 )
 
+// ServiceLabel, on the Lease of a live replica, names its service.
+const ServiceLabel = Group + "/service"
+
 // WorkStatusAvailable is the ManagedCluster condition that is False while
 // work-status has no live replica there, so that works' status may be stale.
 const WorkStatusAvailable = Group + "/WorkStatusAvailable"

@@ -16,7 +16,7 @@ import (
 
 // The labels that put a Lease in a group.
 const (
-	ServiceLabel = api.Group + "/service"
+	ServiceLabel = api.ServiceLabel
 	ClusterLabel = api.Group + "/cluster"
 )
 

@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"context"
-	"crypto/sha256"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
@@ -13,15 +12,11 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/traceid"
 )
 
-// IDsOf derives the IDs of the write that gave obj its resourceVersion. Writer
-// and watcher each compute them, on different clusters and perhaps at different
-// versions of Pennant, so this function must never change.
-func IDsOf(obj Object) (trace.TraceID, trace.SpanID) {
-	sum := sha256.Sum256([]byte(string(obj.GetUID()) + "/" + obj.GetResourceVersion()))
-	return trace.TraceID(sum[:16]), trace.SpanID(sum[16:24])
-}
+// IDsOf returns the IDs of the write that gave obj its resourceVersion.
+func IDsOf(obj Object) (trace.TraceID, trace.SpanID) { return traceid.Of(obj) }
 
 // derive returns the span that stands for the write from before to after. While
 // a rollout is followed, it gives the trace ID.
