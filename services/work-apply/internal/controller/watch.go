@@ -1,0 +1,67 @@
+package controller
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/objectwatch"
+	"pennant.dev/pennant/services/work-apply/internal/drift"
+	"pennant.dev/pennant/services/work-apply/internal/record"
+)
+
+// Metadata is enough to tell that an object changed, so no watch fetches more.
+var (
+	// lifecycle is all that matters of an object whose content is not ours to repair.
+	lifecycle = objectwatch.Fields{
+		{"metadata", "ownerReferences"}, {"metadata", "deletionTimestamp"}, {"metadata", "annotations", api.PausedAnnotation},
+	}
+	everyWrite = objectwatch.Fields{
+		{"metadata", "ownerReferences"}, {"metadata", "deletionTimestamp"}, {"metadata", "annotations"},
+		{"metadata", "labels"}, {"metadata", "generation"}, {"metadata", "resourceVersion"},
+	}
+)
+
+// watch follows the objects that a work applies, and those that it is releasing.
+func (c *controller) watch(ctx context.Context, work string, tasks []task, releasing []record.Entry) error {
+	objects := make(map[objectwatch.Ref]objectwatch.Fields, len(tasks)+len(releasing))
+	for _, t := range tasks {
+		ref := objectwatch.Ref{Resource: t.Resource(), Namespace: t.Meta.Namespace, Name: t.Meta.Name}
+		switch {
+		case t.finished:
+		case t.strategy.Type == workv1.UpdateStrategyTypeReadOnly, t.strategy.Type == workv1.UpdateStrategyTypeCreateOnly:
+			objects[ref] = lifecycle
+		default:
+			objects[ref] = everyWrite
+		}
+	}
+	for _, entry := range releasing {
+		objects[objectwatch.Ref{Resource: resourceOf(entry), Namespace: entry.Namespace, Name: entry.Name}] = lifecycle
+	}
+	return c.objects.Track(ctx, work, objects)
+}
+
+func (c *controller) objectChanged(work string, ref objectwatch.Ref, state objectwatch.State) {
+	content, err := state.Content()
+	if state.Err != nil || err != nil {
+		return // The object is reported again when it can be read.
+	}
+	seen := &unstructured.Unstructured{Object: content}
+	seen.SetUID(state.UID)
+	seen.SetResourceVersion(state.ResourceVersion)
+	sighting := drift.Sighting{ResourceVersion: state.ResourceVersion}
+	if state.Exists {
+		sighting = drift.Sight(seen)
+	}
+	id := workv1.ResourceIdentifier{Group: ref.Resource.Group, Resource: ref.Resource.Resource, Namespace: ref.Namespace, Name: ref.Name}
+	if c.memory.observe(work, id, sighting) {
+		c.queue.Add(work, ref.Observed())
+	}
+}
+
+func resourceOf(entry record.Entry) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: entry.Group, Version: entry.Version, Resource: entry.Resource}
+}

@@ -1,0 +1,150 @@
+// Package merge decides what the Update strategy writes. A manifest that
+// changed replaces the object, so that fields it dropped go. A manifest that
+// did not change is laid over the object, so that a repair keeps whatever the
+// manifest does not set. An annotation on the object tells the two apart.
+package merge
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"pennant.dev/pennant/libs/api"
+)
+
+// HashAnnotation identifies the manifest that last replaced an object.
+const HashAnnotation = api.Group + "/manifest-hash"
+
+// New returns the object to create for a manifest.
+func New(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	object := manifest.DeepCopy()
+	object.SetOwnerReferences(nil)
+	object.SetLabels(mergeKeys(nil, manifest.GetLabels()))
+	object.SetAnnotations(mergeKeys(nil, manifest.GetAnnotations()))
+	stamp(object, manifest)
+	return object
+}
+
+// Changed reports whether live was last replaced by something other than this manifest.
+func Changed(manifest, live *unstructured.Unstructured) bool {
+	return !rulesFor(manifest).metadataOnly && live.GetAnnotations()[HashAnnotation] != hash(manifest)
+}
+
+// Replace returns live with everything outside metadata and status taken from
+// the manifest, except for the fields that the cluster fills in.
+func Replace(manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
+	object := withMetadata(manifest, live)
+	if rulesFor(manifest).metadataOnly {
+		return object
+	}
+	maps.DeleteFunc(object.Object, func(field string, _ any) bool { return inBody(field) })
+	maps.Copy(object.Object, wantedBody(manifest, live))
+	stamp(object, manifest)
+	return object
+}
+
+// Repair returns live with every field that the manifest sets put back.
+func Repair(manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
+	object := withMetadata(manifest, live)
+	rules := rulesFor(manifest)
+	if rules.metadataOnly {
+		return object
+	}
+	wanted := wantedBody(manifest, live)
+	for _, path := range rules.whole {
+		if value, _, _ := unstructured.NestedFieldNoCopy(wanted, path...); value != nil {
+			unstructured.RemoveNestedField(object.Object, path...)
+		}
+	}
+	overlayMap(wanted, object.Object)
+	return object
+}
+
+func withMetadata(manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
+	object := live.DeepCopy()
+	annotations := manifest.GetAnnotations()
+	delete(annotations, HashAnnotation) // A manifest exported from a cluster has a stale one.
+	object.SetLabels(mergeKeys(live.GetLabels(), manifest.GetLabels()))
+	object.SetAnnotations(mergeKeys(live.GetAnnotations(), annotations))
+	return object
+}
+
+// mergeKeys sets wanted in live. The key "k-" removes "k".
+func mergeKeys(live, wanted map[string]string) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, live)
+	maps.Copy(merged, wanted)
+	for key := range wanted {
+		if removed, ok := strings.CutSuffix(key, "-"); ok {
+			delete(merged, key)
+			delete(merged, removed)
+		}
+	}
+	if len(merged) == 0 {
+		return nil
+	}
+	return merged
+}
+
+func stamp(object, manifest *unstructured.Unstructured) {
+	if !rulesFor(manifest).metadataOnly {
+		object.SetAnnotations(mergeKeys(object.GetAnnotations(), map[string]string{HashAnnotation: hash(manifest)}))
+	}
+}
+
+// hash leaves out metadata, which is merged and never replaced.
+func hash(manifest *unstructured.Unstructured) string {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode(body(manifest)) // Decoded JSON always encodes.
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+func inBody(field string) bool {
+	return field != "apiVersion" && field != "kind" && field != "metadata" && field != "status"
+}
+
+func body(object *unstructured.Unstructured) map[string]any {
+	fields := maps.Clone(object.Object)
+	maps.DeleteFunc(fields, func(field string, _ any) bool { return !inBody(field) })
+	return fields
+}
+
+// wantedBody is the manifest's body as the server would store it, completed
+// with what the cluster has filled in.
+func wantedBody(manifest, live *unstructured.Unstructured) map[string]any {
+	wanted := runtime.DeepCopyJSON(body(manifest))
+	rules := rulesFor(manifest)
+	if rules.adjust != nil {
+		rules.adjust(wanted, live.Object)
+	}
+	for _, path := range rules.filledIn {
+		carry(wanted, live.Object, path)
+	}
+	return wanted
+}
+
+// foldStringData moves a Secret's write-only stringData into data. A value
+// that is not a string stays where it is, for the server to refuse.
+func foldStringData(secret map[string]any) {
+	stringData, _ := secret["stringData"].(map[string]any)
+	data, _ := secret["data"].(map[string]any)
+	for key, value := range stringData {
+		if text, ok := value.(string); ok {
+			if data == nil {
+				data = map[string]any{}
+				secret["data"] = data
+			}
+			data[key] = base64.StdEncoding.EncodeToString([]byte(text))
+			delete(stringData, key)
+		}
+	}
+	if len(stringData) == 0 {
+		delete(secret, "stringData")
+	}
+}

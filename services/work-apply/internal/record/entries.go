@@ -1,0 +1,64 @@
+package record
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/services/work-apply/internal/manifest"
+)
+
+// Entry is one recorded object. Its UID is empty from just before the object is
+// created until just after, so that no crash can leave an object unrecorded.
+type Entry = workv1.AppliedManifestResourceMeta
+
+// Entries is a record's objects, each in one version.
+type Entries map[workv1.ResourceIdentifier]Entry
+
+// EntriesOf returns a copy of the record's entries.
+func EntriesOf(record *Record) Entries {
+	entries := make(Entries, len(record.Status.AppliedResources))
+	for _, entry := range record.Status.AppliedResources {
+		entries[entry.ResourceIdentifier] = entry
+	}
+	return entries
+}
+
+// Set records a manifest's object.
+func (e Entries) Set(m *manifest.Manifest, uid types.UID) {
+	e[m.ID()] = Entry{ResourceIdentifier: m.ID(), Version: m.Meta.Version, UID: string(uid)}
+}
+
+// Sorted returns the entries as a record lists them.
+func (e Entries) Sorted() []Entry {
+	return slices.SortedFunc(maps.Values(e), func(a, b Entry) int {
+		return cmp.Or(
+			cmp.Compare(a.Group, b.Group), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Resource, b.Resource),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
+		)
+	})
+}
+
+// Leftovers returns the recorded objects that no manifest names: those that an
+// edit of the work removed, and those kept on doubt.
+func Leftovers(record *Record, manifests []*manifest.Manifest) (prunable, kept []Entry) {
+	s, _ := stampOf(record)
+	byName := map[string][]*manifest.Manifest{}
+	for _, m := range manifests {
+		byName[m.Meta.Name] = append(byName[m.Meta.Name], m)
+	}
+	for _, entry := range record.Status.AppliedResources {
+		names := func(m *manifest.Manifest) bool { return m.MayName(entry.ResourceIdentifier) }
+		switch {
+		case slices.ContainsFunc(byName[entry.Name], names), slices.ContainsFunc(byName[""], names):
+		case slices.Contains(s.Kept, manifest.Describe(entry.ResourceIdentifier)):
+			kept = append(kept, entry)
+		default:
+			prunable = append(prunable, entry)
+		}
+	}
+	return prunable, kept
+}
