@@ -35,28 +35,3 @@ annotations:
 {{- define "pennant.clusterScopedName" -}}
 pennant:{{ .Release.Namespace }}:{{ .Chart.Name }}
 {{- end }}
-
-{{/*
-Says why a cluster-scoped object that others may own must be left alone, or
-nothing if it is absent or still this release's. Takes root, apiVersion, kind and name.
-*/}}
-{{- define "pennant.whyForeign" -}}
-{{- with lookup .apiVersion .kind "" .name }}
-{{- $annotations := .metadata.annotations | default dict }}
-{{- $release := printf "%s/%s" (get $annotations "meta.helm.sh/release-namespace") (get $annotations "meta.helm.sh/release-name") }}
-{{- /* An operator that overwrites an object keeps Helm's annotations, but becomes a manager of its versions. */}}
-{{- $managers := list }}
-{{- range .metadata.managedFields }}
-{{- if and (hasKey (dig "fieldsV1" "f:spec" dict .) "f:versions") (not (contains "helm" .manager)) }}
-{{- $managers = append $managers .manager }}
-{{- end }}
-{{- end }}
-{{- if eq $release "/" }}
-{{- "it was not installed by Helm" }}
-{{- else if ne $release (printf "%s/%s" $.root.Release.Namespace $.root.Release.Name) }}
-{{- printf "it belongs to the release %s" $release }}
-{{- else if $managers }}
-{{- printf "%s has taken it over" (first $managers) }}
-{{- end }}
-{{- end }}
-{{- end }}
