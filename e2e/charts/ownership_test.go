@@ -1,0 +1,111 @@
+package charts
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"pennant.dev/pennant/devfleet"
+	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/e2e/harness"
+)
+
+func crd(name string) ref.Object {
+	return ref.To("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", name)
+}
+
+func TestCRDsOfOthersAreLeftAloneAndAllAreKept(t *testing.T) {
+	t.Parallel()
+	const (
+		stocks = "manifestworks.work.open-cluster-management.io"
+		ours   = "clustersets.multicluster.crd.antrea.io"
+	)
+	server := harness.NewServer(t, devfleet.ServerOptions{CRDs: []devfleet.CRDs{devfleet.WorkCRDs}})
+	h := online(t, server)
+	get := func(name string) *unstructured.Unstructured {
+		return harness.Get[unstructured.Unstructured](t, server, crd(name))
+	}
+	says := func(output, want string) {
+		t.Helper()
+		if !strings.Contains(output, want) {
+			t.Errorf("helm does not say %q:\n%.2000s", want, output)
+		}
+	}
+	stocksBefore := get(stocks)
+
+	says(deploy(t, h, "pennant-crds"), "Left "+stocks+" alone: it was not installed by Helm")
+
+	// An upgrade renders our own CRDs again, and another release does not.
+	deploy(t, h, "pennant-crds")
+	says(h.Run(t, "get", "manifest", "pennant-crds"), "name: "+ours)
+	says(deploy(t, online(t, server), "pennant-crds"), "Left "+ours+" alone: it belongs to the release "+h.Namespace+"/pennant-crds")
+
+	// Antrea arrives later, and overwrites the schema.
+	server.Patch(t, crd(ours), `
+spec:
+  versions:
+    - {name: v1alpha2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, description: Antrea's}}}`)
+	antreas := get(ours)
+	says(deploy(t, h, "pennant-crds"), "has taken it over")
+
+	// Another is replaced, which drops the annotation that holds Helm back from deleting it.
+	const replaced = "clusterclaims.multicluster.crd.antrea.io"
+	server.Patch(t, crd(replaced), `metadata: {annotations: null, labels: null}`)
+	_, err := h.Try(t, "upgrade", "pennant-crds", chart(t, "pennant-crds"))
+	says(fmt.Sprint(err), "kubectl annotate customresourcedefinition "+replaced+" helm.sh/resource-policy=keep")
+	server.Patch(t, crd(replaced), `metadata: {annotations: {helm.sh/resource-policy: keep}}`)
+	deploy(t, h, "pennant-crds")
+
+	h.Run(t, "uninstall", "pennant-crds")
+	for _, name := range render(t, "pennant-crds").names("CustomResourceDefinition") {
+		if get(name).GetDeletionTimestamp() != nil {
+			t.Errorf("%s is being deleted", name)
+		}
+	}
+	for _, before := range []*unstructured.Unstructured{stocksBefore, antreas} {
+		after := get(before.GetName())
+		if after.GetGeneration() != before.GetGeneration() || !cmp.Equal(before.GetAnnotations(), after.GetAnnotations()) {
+			t.Errorf("%s was changed", before.GetName())
+		}
+	}
+}
+
+func TestCRDsCanBeLeftOutWithoutACluster(t *testing.T) {
+	t.Parallel()
+	got := render(t, "pennant-crds", "--set", "hub=false,skipGroups={multicluster.crd.antrea.io}").names("CustomResourceDefinition")
+	if diff := cmp.Diff([]string{"appliedmanifestworks.work.open-cluster-management.io"}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAddonNamespaceIsCreatedIfAbsentAndKept(t *testing.T) {
+	t.Parallel()
+	namespace := ref.To("v1", "Namespace", "", "open-cluster-management-agent-addon")
+	for name, exists := range map[string]bool{"absent": false, "present": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := harness.NewServer(t, devfleet.ServerOptions{})
+			if exists {
+				harness.Check(t, server.EnsureNamespace(t.Context(), namespace.Name))
+			}
+			h := online(t, server)
+			deploy(t, h, "work-apply")
+			deploy(t, h, "work-apply", "--set", "image.tag=v2")
+			h.Run(t, "rollback", "work-apply")
+			h.Run(t, "uninstall", "work-apply")
+
+			got := harness.Get[corev1.Namespace](t, server, namespace)
+			if got.DeletionTimestamp != nil {
+				t.Error("the namespace is being deleted")
+			}
+			if claimed := metav1.HasAnnotation(got.ObjectMeta, "meta.helm.sh/release-name"); claimed == exists {
+				t.Errorf("the release owns the namespace: %t", claimed)
+			}
+		})
+	}
+}
