@@ -12,8 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"pennant.dev/pennant/devfleet/internal/port"
 	"pennant.dev/pennant/devfleet/process"
 )
 
@@ -74,12 +73,12 @@ func (f *Fleet) newServer(options ServerOptions) (*Server, error) {
 	}
 	address, args := options.PodAddress, options.Args
 	if !address.IsValid() {
-		port, release, err := reservePort()
+		reserved, err := port.Reserve()
 		if err != nil {
-			return nil, fmt.Errorf("reserving a port: %w", err)
+			return nil, err
 		}
-		f.onClose(release)
-		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(port))
+		f.onClose(reserved.Release)
+		address = reserved.Address
 		// No controller makes the default ServiceAccount that pods would need.
 		args = append([]string{"--disable-admission-plugins=ServiceAccount"}, args...)
 	}
@@ -162,23 +161,3 @@ func (s *Server) Restart(ctx context.Context) error {
 
 // Process returns the server's latest run.
 func (s *Server) Process() *process.Process { return s.process.Load() }
-
-// reservePort binds a free port without listening on it. The API server shares
-// the port, and nothing else is given it while that server is down.
-func reservePort() (port int, release func(), err error) {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return 0, nil, err
-	}
-	release = func() { _ = unix.Close(fd) }
-	err = errors.Join(
-		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1),
-		unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}),
-	)
-	address, nameErr := unix.Getsockname(fd)
-	if err = errors.Join(err, nameErr); err != nil {
-		release()
-		return 0, nil, err
-	}
-	return address.(*unix.SockaddrInet4).Port, release, nil
-}

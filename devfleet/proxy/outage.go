@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -10,18 +11,25 @@ import (
 	"sync"
 )
 
-// Cut closes every connection, and each new one, until heal is called.
+// Cut closes every connection and refuses new ones, as a server that is down
+// would, until heal is called.
 func (p *Proxy) Cut() (heal func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cuts++
+	_ = p.listener.Close()
 	for conn := range p.conns {
 		_ = conn.Close()
 	}
 	return sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.cuts--
+		if p.cuts--; p.cuts > 0 || p.closed {
+			return
+		}
+		if err := p.listen(); err != nil {
+			panic(fmt.Errorf("listening again on a reserved port: %w", err))
+		}
 	})
 }
 

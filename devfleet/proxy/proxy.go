@@ -15,6 +15,8 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+
+	"pennant.dev/pennant/devfleet/internal/port"
 )
 
 // Proxy is a running proxy to one API server.
@@ -23,10 +25,13 @@ type Proxy struct {
 	URL string
 
 	target   *url.URL
+	port     *port.Reservation
 	server   *http.Server
 	upstream *http.Transport
 
 	mu       sync.Mutex
+	listener net.Listener
+	closed   bool
 	requests []*Request
 	rules    []*rule
 	hangs    []*hang
@@ -55,12 +60,13 @@ func Start(target string, certificate tls.Certificate) (*Proxy, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(root)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	reserved, err := port.Reserve()
 	if err != nil {
 		return nil, err
 	}
 	p := &Proxy{
-		URL:      "https://" + listener.Addr().String(),
+		URL:      "https://" + reserved.Address.String(),
+		port:     reserved,
 		target:   targetURL,
 		upstream: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, DisableCompression: true},
 		conns:    map[net.Conn]struct{}{},
@@ -73,14 +79,33 @@ func Start(target string, certificate tls.Certificate) (*Proxy, error) {
 		ConnState: p.track,
 		ErrorLog:  quiet,
 	}
-	go func() { _ = p.server.ServeTLS(listener, "", "") }()
+	if err := p.listen(); err != nil {
+		reserved.Release()
+		return nil, err
+	}
 	return p, nil
+}
+
+func (p *Proxy) listen() error {
+	listener, err := p.port.Listen()
+	if err == nil {
+		p.listener = listener
+		go func() { _ = p.server.ServeTLS(listener, "", "") }()
+	}
+	return err
 }
 
 // Close ends the proxy and its connections.
 func (p *Proxy) Close() {
 	_ = p.server.Close()
 	p.upstream.CloseIdleConnections()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.closed = true
+		_ = p.listener.Close() // The server may not have taken it over yet.
+		p.port.Release()
+	}
 }
 
 // Requests returns the matching requests since the last Reset, oldest first.
