@@ -20,8 +20,9 @@ type Config struct {
 // matching entry that sets it.
 func For(entries []workv1.ManifestConfigOption, object workv1.ManifestResourceMeta) Config {
 	var config Config
+	id := workv1.ResourceIdentifier{Group: object.Group, Resource: object.Resource, Namespace: object.Namespace, Name: object.Name}
 	for _, entry := range entries {
-		if !selects(entry.ResourceIdentifier, object) {
+		if !Selects(entry.ResourceIdentifier, id) {
 			continue
 		}
 		if len(config.FeedbackRules) == 0 {
@@ -37,7 +38,8 @@ func For(entries []workv1.ManifestConfigOption, object workv1.ManifestResourceMe
 	return config
 }
 
-func selects(id workv1.ResourceIdentifier, object workv1.ManifestResourceMeta) bool {
+// Selects reports whether id, which may have wildcards, names object.
+func Selects(id, object workv1.ResourceIdentifier) bool {
 	return id.Group == object.Group && id.Resource == object.Resource &&
 		matches(id.Namespace, object.Namespace) && matches(id.Name, object.Name)
 }
