@@ -1,16 +1,16 @@
 {{- define "addon-deploy.clusterRules" }}
 - apiGroups: [addon.open-cluster-management.io]
   resources: [managedclusteraddons]
-  verbs: [get, list, watch, create, patch, delete]
+  verbs: [get, list, watch, patch]
 - apiGroups: [addon.open-cluster-management.io]
   resources: [clustermanagementaddons, addontemplates, addondeploymentconfigs]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [addon.open-cluster-management.io]
   resources: [managedclusteraddons/status, clustermanagementaddons/status]
   verbs: [patch]
 # An owner reference that blocks deletion needs this right to the owner.
 - apiGroups: [addon.open-cluster-management.io]
-  resources: [managedclusteraddons/finalizers, clustermanagementaddons/finalizers]
+  resources: [managedclusteraddons/finalizers]
   verbs: [update]
 - apiGroups: [cluster.open-cluster-management.io]
   resources: [managedclusters]
@@ -21,6 +21,26 @@
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
+{{- if eq (include "pennant.mode" .) "standalone" }}
+# The cluster selector installs and removes add-ons, and uses up a confirmation.
+- apiGroups: [addon.open-cluster-management.io]
+  resources: [managedclusteraddons]
+  verbs: [create, delete]
+- apiGroups: [addon.open-cluster-management.io]
+  resources: [clustermanagementaddons]
+  verbs: [patch]
+- apiGroups: [addon.open-cluster-management.io]
+  resources: [clustermanagementaddons/finalizers]
+  verbs: [update]
+{{- else }}
+- apiGroups: [cluster.open-cluster-management.io]
+  resources: [placementdecisions]
+  verbs: [list, watch]
+# Stock's webhook asks for this when a template names an executor.
+- apiGroups: [work.open-cluster-management.io]
+  resources: [manifestworks]
+  verbs: [execute-as]
+{{- end }}
 {{- end }}
 
 {{- include "pennant.rbac" (dict "root" . "cluster" (include "addon-deploy.clusterRules" .)) }}

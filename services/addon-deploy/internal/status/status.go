@@ -1,0 +1,188 @@
+// Package status decides what a ManagedClusterAddOn's status says, from what one
+// reconcile observed and did. All of it is pure.
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/services/addon-deploy/config"
+	"pennant.dev/pennant/services/addon-deploy/source"
+	"pennant.dev/pennant/services/addon-deploy/works"
+)
+
+// Conditions of our own. Each is present only while it has something to say.
+const (
+	// Managed is False on an add-on that opted in, and that we cannot take.
+	Managed = api.Group + "/Managed"
+	// RenderWarning is True while the source warns of something.
+	RenderWarning = api.Group + "/RenderWarning"
+)
+
+// Facts is what a reconcile knows of one add-on.
+type Facts struct {
+	// Core is true if we also do the part of stock's add-on manager.
+	Core bool
+
+	AddOn  *addonv1alpha1.ManagedClusterAddOn
+	Source source.Description
+	// Cluster and Hosting are nil if they do not exist.
+	Cluster, Hosting *clusterv1.ManagedCluster
+	// Refs are the add-on's configs, and Configs those of them that exist.
+	Refs    []config.Ref
+	Configs config.Set
+	// Works are the add-on's works, after any writes.
+	Works []*works.Work
+
+	// Halt, if set, says why the deploy works were left alone. Otherwise Rendered
+	// is set, and Remaining is what is still to do.
+	Halt      *Halt
+	Rendered  *Rendered
+	Remaining works.Plan
+	// WriteErrors are the writes that the hub refused, by side.
+	WriteErrors [2]error
+}
+
+// Rendered is what is kept of a source's output.
+type Rendered struct {
+	Bundle       *works.Bundle
+	Namespace    string
+	Registration *source.Registration
+	Warnings     []string
+}
+
+// Update brings status up to date with the facts. It leaves alone what others own.
+func (f *Facts) Update(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	conditions.Remove(&status.Conditions, Managed)
+	f.describe(status)
+	if f.Rendered != nil {
+		f.describeRendered(status)
+		f.setHostingValidity(status)
+	}
+	if f.Core {
+		f.setConfigs(status)
+	} else {
+		f.fillHashes(status)
+	}
+	f.setApplied(status, works.Managed)
+	f.setApplied(status, works.Hosting)
+	f.setAvailable(status)
+	if f.Core && f.AddOn.DeletionTimestamp == nil {
+		f.setProgressing(status)
+	}
+}
+
+func (f *Facts) describe(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	status.HealthCheck.Mode = addonv1alpha1.HealthCheckModeCustomized
+	if f.prober() == source.ProbeLease {
+		status.HealthCheck.Mode = addonv1alpha1.HealthCheckModeLease
+	}
+	status.SupportedConfigs = nil
+	for _, kind := range f.Source.Configs {
+		status.SupportedConfigs = append(status.SupportedConfigs, addonv1alpha1.ConfigGroupResource{Group: kind.Group, Resource: kind.Resource})
+	}
+	slices.SortFunc(status.SupportedConfigs, func(a, b addonv1alpha1.ConfigGroupResource) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource))
+	})
+}
+
+func (f *Facts) describeRendered(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	status.Namespace = cmp.Or(f.Rendered.Namespace, source.DefaultNamespace)
+
+	const registered, message = addonv1alpha1.ManagedClusterAddOnRegistrationApplied, "Registration of the addon agent is configured"
+	switch {
+	case f.Rendered.Registration == nil:
+		conditions.Set(&status.Conditions, conditions.True(registered, addonv1alpha1.RegistrationAppliedNilRegistration, message))
+	case f.lacksCredentials():
+		conditions.Set(&status.Conditions, conditions.False(registered, "RegistrationUnsupported", noCredentials))
+	default:
+		conditions.Set(&status.Conditions, conditions.True(registered, addonv1alpha1.RegistrationAppliedSetPermissionApplied, message))
+	}
+
+	if len(f.Rendered.Warnings) > 0 {
+		conditions.Set(&status.Conditions, conditions.True(RenderWarning, "SourceWarned", strings.Join(f.Rendered.Warnings, "; ")))
+	} else {
+		conditions.Remove(&status.Conditions, RenderWarning)
+	}
+}
+
+func (f *Facts) setHostingValidity(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	const validity = addonv1alpha1.ManagedClusterAddOnHostingClusterValidity
+	switch name := f.HostingName(); {
+	case name == "":
+		conditions.Remove(&status.Conditions, validity)
+	case !f.Rendered.Bundle.Hosted():
+		conditions.Set(&status.Conditions, conditions.False(validity, "HostedModeUnsupported", fmt.Sprintf(
+			"the add-on does not support hosted mode, so all of it runs on %s: in a template, mark the objects for the hosting cluster with %s",
+			f.AddOn.Namespace, addonv1alpha1.HostedManifestLocationAnnotationKey)))
+	case f.CanHost():
+		conditions.Set(&status.Conditions, conditions.True(validity, addonv1alpha1.HostingClusterValidityReasonValid,
+			fmt.Sprintf("hosting cluster %s is a managed cluster of the hub", name)))
+	default:
+		conditions.Set(&status.Conditions, conditions.False(validity, addonv1alpha1.HostingClusterValidityReasonInvalid,
+			fmt.Sprintf("hosting cluster %s is not a managed cluster of the hub", name)))
+	}
+}
+
+const noCredentials = "the agent asks for hub credentials, which Pennant does not issue: " +
+	"its pods cannot start until you create the Secrets that they mount, or remove the registration"
+
+func (f *Facts) lacksCredentials() bool {
+	return f.Rendered != nil && f.Rendered.Registration != nil && len(f.Rendered.Registration.Credentials) > 0
+}
+
+// CanHost reports whether the add-on names a hosting cluster that can take works.
+func (f *Facts) CanHost() bool { return f.Hosting != nil && f.Hosting.DeletionTimestamp == nil }
+
+// HostingName returns the hosting cluster that the add-on names, or "".
+func (f *Facts) HostingName() string {
+	return f.AddOn.Annotations[addonv1alpha1.HostingClusterNameAnnotationKey]
+}
+
+func (f *Facts) prober() source.ProberType { return cmp.Or(f.Source.Health.Type, source.ProbeLease) }
+
+// deployed returns the deploy works of a side that are not on their way out.
+func (f *Facts) deployed(side works.Side) []*works.Work {
+	return slices.DeleteFunc(slices.Clone(f.Works), func(w *works.Work) bool {
+		return w.Hook || w.Side != side || w.DeletionTimestamp != nil
+	})
+}
+
+// hosted reports whether the agent runs, or should run, on a hosting cluster.
+func (f *Facts) hosted() bool {
+	if f.Halt == nil {
+		return f.Rendered.Bundle.Deploys(works.Hosting)
+	}
+	return len(f.deployed(works.Hosting)) > 0
+}
+
+// settled reports whether the works of a side hold what was rendered, as far as is known.
+func (f *Facts) settled(side works.Side) bool {
+	onSide := func(w *works.Work) bool { return w.Side == side }
+	return !slices.ContainsFunc(f.Remaining.Writes, func(w works.Write) bool { return w.Side == side }) &&
+		!slices.ContainsFunc(f.Remaining.Waiting, onSide) && !slices.ContainsFunc(f.Remaining.Deletes, onSide)
+}
+
+// lacksWork reports whether some rendered objects of a side have no live work.
+func (f *Facts) lacksWork(side works.Side) bool {
+	return slices.ContainsFunc(f.Remaining.Writes, func(w works.Write) bool { return w.Side == side && w.Existing == nil }) ||
+		slices.ContainsFunc(f.Remaining.Waiting, func(w *works.Work) bool { return w.Side == side && w.DeletionTimestamp != nil })
+}
+
+// maxDetail bounds the text that a managed cluster can put into a message.
+const maxDetail = 1024
+
+// withDetail adds the cause, if one is known, to one of stock's messages.
+func withDetail(message, detail string) string {
+	if detail == "" {
+		return message
+	}
+	return message + ": " + conditions.Truncate(detail, maxDetail)
+}

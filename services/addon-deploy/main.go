@@ -1,0 +1,12 @@
+// Command addon-deploy runs on the hub. It renders each add-on into ManifestWorks,
+// runs its pre-delete hooks, and judges its health from the works' feedback.
+package main
+
+import (
+	"pennant.dev/pennant/services/addon-deploy/deployer"
+	"pennant.dev/pennant/services/addon-deploy/template"
+)
+
+func main() {
+	deployer.Main("addon-deploy", template.Source{})
+}

@@ -1,0 +1,43 @@
+package template
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+)
+
+const registriesAnnotation = clusterv1.ClusterImageRegistriesAnnotationKey
+
+// mirrorsFor returns the config's registries, or else the cluster's.
+func mirrorsFor(settings addonv1alpha1.AddOnDeploymentConfigSpec, cluster *clusterv1.ManagedCluster) ([]addonv1alpha1.ImageMirror, error) {
+	annotation := cluster.Annotations[registriesAnnotation]
+	if len(settings.Registries) > 0 || annotation == "" {
+		return settings.Registries, nil
+	}
+	var parsed struct {
+		Registries []addonv1alpha1.ImageMirror `json:"registries"`
+	}
+	if err := json.Unmarshal([]byte(annotation), &parsed); err != nil {
+		return nil, fmt.Errorf("reading the annotation %s of cluster %s: %w", registriesAnnotation, cluster.Name, err)
+	}
+	return parsed.Registries, nil
+}
+
+// mirrored returns the name of an image at the last mirror that has it.
+func mirrored(mirrors []addonv1alpha1.ImageMirror, image string) string {
+	for _, m := range slices.Backward(mirrors) {
+		from, to := strings.TrimSuffix(m.Source, "/"), strings.TrimSuffix(m.Mirror, "/")
+		switch {
+		case from == "" && to == "":
+		case from == "":
+			return to + "/" + image[strings.LastIndex(image, "/")+1:]
+		case strings.HasPrefix(image, from):
+			return to + strings.TrimPrefix(image, from)
+		}
+	}
+	return image
+}

@@ -1,0 +1,91 @@
+package works
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	workv1 "open-cluster-management.io/api/work/v1"
+)
+
+const addOnKind = "ManagedClusterAddOn"
+
+// HookWork returns the work that runs a side's pre-delete hooks.
+func (b *Bundle) HookWork(s Side) *workv1.ManifestWork {
+	return b.build(Slot{Cluster: b.sides[s].cluster, Side: s, Hook: true}, b.sides[s].hooks, nil)
+}
+
+// SameConfigs reports whether a work was built from the bundle's configs.
+func (b *Bundle) SameConfigs(work *Work) bool {
+	return work.Annotations[workv1.ManifestConfigSpecHashAnnotationKey] == b.hashes
+}
+
+func (b *Bundle) build(slot Slot, manifests []manifest, existing []*Work) *workv1.ManifestWork {
+	work := &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{
+		Namespace: slot.Cluster,
+		Name:      slot.WorkName(b.addon),
+		Labels:    map[string]string{addonv1alpha1.AddonLabelKey: b.addon.Name},
+	}}
+	if slot.Cluster == b.addon.Namespace {
+		owner := &metav1.ObjectMeta{Name: b.addon.Name, UID: b.uid}
+		work.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, addonv1alpha1.SchemeGroupVersion.WithKind(addOnKind))}
+	} else {
+		work.Labels[addonv1alpha1.AddonNamespaceLabelKey] = b.addon.Namespace
+	}
+	if b.hashes != "" {
+		work.Annotations = map[string]string{workv1.ManifestConfigSpecHashAnnotationKey: b.hashes}
+	}
+
+	// Every work gets the rules of its whole side, so that they hold for an
+	// object wherever it moves.
+	identify := b.identifiers(slot.Cluster, existing)
+	work.Spec.Executor = b.authored.Executor
+	if slot.Hook {
+		// No delete option: a hook that failed must go before it can run again.
+		work.Spec.ManifestConfigs = b.manifestConfigs(manifests, identify, hookRules)
+	} else {
+		work.Spec.ManifestConfigs = b.manifestConfigs(b.sides[slot.Side].deploy, identify, b.probeRules)
+		work.Spec.DeleteOption = b.deleteOption(b.sides[slot.Side].deploy, identify)
+	}
+	work.Spec.Workload.Manifests = make([]workv1.Manifest, len(manifests))
+	for i, m := range manifests {
+		work.Spec.Workload.Manifests[i].Raw = m.raw
+	}
+	return work
+}
+
+// matches reports whether a work is already what built, with manifests, would make it.
+func (w *Work) matches(built *workv1.ManifestWork, manifests []manifest) bool {
+	return w.options == optionsDigest(built.Spec) &&
+		slices.EqualFunc(w.Objects, manifests, func(o Object, m manifest) bool { return o.digest == m.digest }) &&
+		equality.Semantic.DeepEqual(w.ObjectMeta, MergeMeta(w.ObjectMeta, built.ObjectMeta))
+}
+
+// MergeMeta returns a work's current metadata with the deployer's part taken from
+// built. Labels, annotations and owners that others added stay.
+func MergeMeta(current, built metav1.ObjectMeta) metav1.ObjectMeta {
+	merged := *current.DeepCopy()
+	delete(merged.Annotations, workv1.ManifestConfigSpecHashAnnotationKey)
+	for key, value := range built.Annotations {
+		metav1.SetMetaDataAnnotation(&merged, key, value)
+	}
+	for key, value := range built.Labels {
+		metav1.SetMetaDataLabel(&merged, key, value)
+	}
+	for _, owner := range built.OwnerReferences {
+		// By UID alone: stock writes the owner in either API version.
+		if !slices.ContainsFunc(merged.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == owner.UID }) {
+			merged.OwnerReferences = append(slices.DeleteFunc(merged.OwnerReferences, isAddOn), owner)
+		}
+	}
+	return merged
+}
+
+// Orphaned reports whether a deploy work in its add-on's namespace has lost its
+// owner reference, as "kubectl delete --cascade=orphan" leaves it.
+func (w *Work) Orphaned() bool {
+	return !w.Hook && w.Cluster == AddOnOf(w).Namespace && !slices.ContainsFunc(w.OwnerReferences, isAddOn)
+}
+
+func isAddOn(owner metav1.OwnerReference) bool { return owner.Kind == addOnKind }

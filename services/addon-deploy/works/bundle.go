@@ -1,0 +1,195 @@
+package works
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/services/addon-deploy/source"
+)
+
+// Limits on what one add-on renders for one cluster.
+const (
+	// DefaultSizeLimit is the most manifest JSON that stock's webhook lets a work hold.
+	DefaultSizeLimit = 512_000
+	// MaxRenderedBytes bounds all manifests together.
+	MaxRenderedBytes = 16 << 20
+	// MaxObjects bounds their number.
+	MaxObjects = 2000
+)
+
+// Options are the deployer's settings that shape works.
+type Options struct {
+	// SizeLimit is the most bytes of manifest JSON in one work. New objects fill a
+	// work to four fifths of it, which leaves them room to grow without moving.
+	// It defaults to [DefaultSizeLimit].
+	SizeLimit int
+
+	// Health is the source's prober, whose feedback the works ask for.
+	Health source.Prober
+
+	// RolloutFeedback also asks which version of a workload runs.
+	RolloutFeedback bool
+}
+
+// Bundle is a rendered add-on, checked and sorted by where each object goes.
+type Bundle struct {
+	addon    types.NamespacedName
+	uid      types.UID
+	hashes   string // The value of the config hash annotation.
+	options  Options
+	authored workv1.ManifestWorkSpec // The source's options; no manifests.
+	plurals  map[schema.GroupKind]string
+	hosted   bool
+	sides    [2]side
+}
+
+type side struct {
+	cluster       string
+	deploy, hooks []manifest
+}
+
+type manifest struct {
+	outline
+	orphan bool
+	size   int
+	raw    []byte
+}
+
+// NewBundle checks what a source rendered from in. The error names the object
+// that cannot be delivered.
+func NewBundle(in source.Input, out source.Output, options Options) (*Bundle, error) {
+	if len(out.Objects) > MaxObjects {
+		return nil, fmt.Errorf("the add-on has %d objects, and the limit is %d", len(out.Objects), MaxObjects)
+	}
+	options.SizeLimit = cmp.Or(options.SizeLimit, DefaultSizeLimit)
+	hosting := in.AddOn.Annotations[addonv1alpha1.HostingClusterNameAnnotationKey]
+	b := &Bundle{
+		addon:    types.NamespacedName{Namespace: in.AddOn.Namespace, Name: in.AddOn.Name},
+		uid:      in.AddOn.UID,
+		hashes:   hashAnnotation(in),
+		options:  options,
+		authored: authoredOptions(out),
+		hosted:   out.SupportsHosting && hosting != "",
+		sides:    [2]side{Managed: {cluster: in.AddOn.Namespace}, Hosting: {cluster: hosting}},
+	}
+	total := 0
+	for i, object := range out.Objects {
+		if object == nil || object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
+			return nil, fmt.Errorf("manifest %d of %d needs an apiVersion, a kind and a name", i+1, len(out.Objects))
+		}
+		size, err := b.add(object, out.SupportsHosting)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", IDOf(object), err)
+		}
+		if total += size; total > MaxRenderedBytes {
+			return nil, fmt.Errorf("the add-on's manifests are larger than the limit of %d bytes", MaxRenderedBytes)
+		}
+	}
+	for _, s := range b.sides {
+		if size := sizeOf(s.hooks); size > options.SizeLimit {
+			return nil, fmt.Errorf("the pre-delete hooks are %d bytes, and a work holds at most %d", size, options.SizeLimit)
+		}
+	}
+	return b, nil
+}
+
+// add puts an object in its list, and returns its size.
+func (b *Bundle) add(object *unstructured.Unstructured, supportsHosting bool) (int, error) {
+	s := &b.sides[Managed]
+	switch location := Location(object); {
+	case !supportsHosting, location == "", location == addonv1alpha1.HostedManifestLocationManagedValue:
+	case location != addonv1alpha1.HostedManifestLocationHostingValue && location != addonv1alpha1.HostedManifestLocationNoneValue:
+		return 0, fmt.Errorf("not supported manifest location: %s", location)
+	case !b.hosted:
+	case location == addonv1alpha1.HostedManifestLocationNoneValue:
+		return 0, nil
+	default:
+		s = &b.sides[Hosting]
+	}
+
+	raw, err := json.Marshal(object.Object)
+	if err != nil {
+		return 0, err
+	}
+	if len(raw) > b.options.SizeLimit {
+		return 0, fmt.Errorf("it is %d bytes, and a work holds at most %d", len(raw), b.options.SizeLimit)
+	}
+	m := manifest{outline: outlineOf(raw), size: len(raw), raw: raw}
+	_, m.orphan = object.GetAnnotations()[addonv1alpha1.DeletionOrphanAnnotationKey]
+	b.learnPlural(object)
+
+	duplicate := func(other manifest) bool { return other.ID == m.ID }
+	s.deploy, s.hooks = slices.DeleteFunc(s.deploy, duplicate), slices.DeleteFunc(s.hooks, duplicate)
+	if isHook(object) {
+		s.hooks = append(s.hooks, m)
+	} else {
+		s.deploy = append(s.deploy, m)
+	}
+	return m.size, nil
+}
+
+func isHook(object *unstructured.Unstructured) bool {
+	if kind := object.GroupVersionKind().GroupKind(); kind != Job && kind != Pod {
+		return false
+	}
+	_, annotated := object.GetAnnotations()[addonv1alpha1.AddonPreDeleteHookAnnotationKey]
+	_, labelled := object.GetLabels()[addonv1alpha1.AddonPreDeleteHookAnnotationKey]
+	_, legacy := object.GetLabels()[addonv1alpha1.AddonPreDeleteHookLabelKey]
+	return annotated || labelled || legacy
+}
+
+func hashAnnotation(in source.Input) string {
+	hashes := map[string]string{}
+	for _, c := range in.Configs {
+		if !c.Inherited {
+			hashes[c.Key()] = c.Hash
+		}
+	}
+	if len(hashes) == 0 {
+		return ""
+	}
+	value, _ := json.Marshal(hashes) // A map of strings always encodes.
+	return string(value)
+}
+
+func sizeOf(manifests []manifest) int {
+	size := 0
+	for _, m := range manifests {
+		size += m.size
+	}
+	return size
+}
+
+// Hosted reports whether the add-on runs in hosted mode.
+func (b *Bundle) Hosted() bool { return b.hosted }
+
+// Deploys reports whether a side has objects besides hooks.
+func (b *Bundle) Deploys(s Side) bool { return len(b.sides[s].deploy) > 0 }
+
+// HasHooks reports whether a side has pre-delete hooks.
+func (b *Bundle) HasHooks(s Side) bool { return len(b.sides[s].hooks) > 0 }
+
+// Outline returns a bundle that is cheap to keep, as it has no manifests. It
+// plans as b does, but the works in its plans must not be written.
+func (b *Bundle) Outline() *Bundle {
+	strip := func(manifests []manifest) []manifest {
+		manifests = slices.Clone(manifests)
+		for i := range manifests {
+			manifests[i].raw = nil
+		}
+		return manifests
+	}
+	light := *b
+	for i, s := range b.sides {
+		light.sides[i] = side{cluster: s.cluster, deploy: strip(s.deploy), hooks: strip(s.hooks)}
+	}
+	return &light
+}
