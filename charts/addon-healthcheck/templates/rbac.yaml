@@ -18,7 +18,12 @@
   verbs: [patch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  verbs: [get, list, watch, create]
+  resourceNames: [managed-cluster-lease]
+  verbs: [get, list, watch]
+# RBAC cannot narrow a create to one name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
 {{- end }}
 {{- end }}
 

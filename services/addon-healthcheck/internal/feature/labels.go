@@ -12,24 +12,21 @@ import (
 
 const labelPrefix = "feature.open-cluster-management.io/addon-"
 
-// mirror returns a cluster's labels with one feature label for each add-on and
-// no other, and the add-ons whose names do not fit in a label.
-func mirror(current map[string]string, addons []*addonv1alpha1.ManagedClusterAddOn) (labels map[string]string, unfit []*addonv1alpha1.ManagedClusterAddOn) {
-	labels = make(map[string]string, len(current)+len(addons))
+// mirror returns a cluster's labels with one feature label for each add-on and no other.
+func mirror(current map[string]string, addons []*addonv1alpha1.ManagedClusterAddOn) map[string]string {
+	labels := make(map[string]string, len(current)+len(addons))
 	maps.Copy(labels, current)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, labelPrefix) })
 	for _, addon := range addons {
-		key, value := labelPrefix+addon.Name, labelValue(addon)
-		switch {
-		case value == "":
-		case len(validation.IsQualifiedName(key)) > 0:
-			unfit = append(unfit, addon)
-		default:
-			labels[key] = value
+		if value := labelValue(addon); value != "" && fitsLabel(addon.Name) {
+			labels[labelPrefix+addon.Name] = value
 		}
 	}
-	return labels, unfit
+	return labels
 }
+
+// fitsLabel is false for a name that would make the hub refuse all the labels.
+func fitsLabel(addon string) bool { return len(validation.IsQualifiedName(labelPrefix+addon)) == 0 }
 
 // labelValue is empty for an add-on that is gone or going.
 func labelValue(addon *addonv1alpha1.ManagedClusterAddOn) string {

@@ -22,7 +22,7 @@ func TestMirror(t *testing.T) {
 	leaving.DeletionTimestamp = &metav1.Time{}
 	longest, tooLong := addon(strings.Repeat("a", 57), "True"), addon(strings.Repeat("a", 58), "True")
 
-	labels, unfit := mirror(
+	labels := mirror(
 		map[string]string{
 			"region": "west",
 			"feature.open-cluster-management.io/other":         "kept",
@@ -45,8 +45,5 @@ func TestMirror(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, labels); diff != "" {
 		t.Errorf("labels (-want +got):\n%s", diff)
-	}
-	if diff := cmp.Diff([]*addonv1alpha1.ManagedClusterAddOn{tooLong}, unfit); diff != "" {
-		t.Errorf("unfit (-want +got):\n%s", diff)
 	}
 }

@@ -7,9 +7,8 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"pennant.dev/pennant/libs/heartbeat"
+	"pennant.dev/pennant/services/addon-healthcheck/internal/fleet"
 )
-
-const skipClockCheckAnnotation = "registration.open-cluster-management.io/skip-clock-sync-check"
 
 var (
 	silent = metav1.Condition{
@@ -71,7 +70,7 @@ func judge(cluster *clusterv1.ManagedCluster, e evidence, now time.Time) verdict
 
 func judgeClock(cluster *clusterv1.ManagedCluster, skew *time.Duration) *metav1.Condition {
 	switch {
-	case cluster.Annotations[skipClockCheckAnnotation] == "true":
+	case cluster.Annotations[fleet.SkipClockCheckAnnotation] == "true":
 		return &clockSynced
 	case skew == nil:
 		return nil

@@ -7,6 +7,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"pennant.dev/pennant/services/addon-healthcheck/internal/fleet"
 )
 
 var now = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -53,7 +55,7 @@ func TestJudge(t *testing.T) {
 			want:     verdict{clock: &clockSkewed, lost: true},
 		},
 		"the clock check is skipped": {
-			edit:     func(c *cluster) { c.Annotations = map[string]string{skipClockCheckAnnotation: "true"} },
+			edit:     func(c *cluster) { c.Annotations = map[string]string{fleet.SkipClockCheckAnnotation: "true"} },
 			evidence: evidence{hasLease: true, silentSince: now, skew: new(10 * time.Minute)},
 			want:     verdict{clock: &clockSynced, recheckAt: at(300)},
 		},
