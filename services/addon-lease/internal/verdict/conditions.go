@@ -8,17 +8,16 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 )
 
-// Current returns the add-on's Available condition, or nil.
-func Current(addon *addonv1alpha1.ManagedClusterAddOn) *metav1.Condition {
+func current(addon *addonv1alpha1.ManagedClusterAddOn) *metav1.Condition {
 	return meta.FindStatusCondition(addon.Status.Conditions, addonv1alpha1.ManagedClusterAddOnConditionAvailable)
 }
 
 // MarkedByHub reports whether the add-on is Unknown for a reason that no Lease
 // gives, as it is after the hub lost its cluster.
 func MarkedByHub(addon *addonv1alpha1.ManagedClusterAddOn) bool {
-	current := Current(addon)
-	return current != nil && current.Status == metav1.ConditionUnknown &&
-		current.Reason != addonv1alpha1.AddonAvailableReasonLeaseLeaseNotFound && current.Reason != ReasonUnreadable
+	c := current(addon)
+	return c != nil && c.Status == metav1.ConditionUnknown &&
+		c.Reason != addonv1alpha1.AddonAvailableReasonLeaseLeaseNotFound && c.Reason != ReasonUnreadable
 }
 
 // The first three messages are stock's, byte for byte: two writers that differ

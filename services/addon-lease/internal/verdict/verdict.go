@@ -6,19 +6,18 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
 )
 
 const (
 	// DefaultGrace is the grace that stock OCM gives every Lease.
 	DefaultGrace = 5 * time.Minute
-	// MinGrace and MaxGrace bound the flag and the annotation.
-	MinGrace = time.Second
-	MaxGrace = 24 * time.Hour
+	minGrace     = time.Second
+	maxGrace     = 24 * time.Hour
 
 	// GraceAnnotation sets the grace of one add-on.
 	GraceAnnotation = api.Group + "/lease-grace"
@@ -53,7 +52,7 @@ func (p Policy) Judge(addon *addonv1alpha1.ManagedClusterAddOn, reading Reading,
 	if err != nil {
 		v.Condition.Message += fmt.Sprintf(" The annotation %s is ignored: %v.", GraceAnnotation, err)
 	}
-	if p.alreadySaid(Current(addon), v.Condition) {
+	if p.alreadySaid(current(addon), v.Condition) {
 		v.Condition = nil
 	}
 	return v
@@ -74,17 +73,19 @@ func (p Policy) judge(addon *addonv1alpha1.ManagedClusterAddOn, reading Reading,
 		return Verdict{Condition: stopped(addon)}
 	}
 
-	expiry := lease.Claimed.Add(grace)
+	renewedAt := lease.Claimed
 	if p.SoleWriter {
-		wasAvailable := meta.IsStatusConditionTrue(addon.Status.Conditions, addonv1alpha1.ManagedClusterAddOnConditionAvailable)
-		expiry = lease.renewedAt(grace, wasAvailable).Add(grace)
+		renewedAt = lease.renewedAt(grace, conditions.IsTrue(addon.Status.Conditions, addonv1alpha1.ManagedClusterAddOnConditionAvailable))
 	}
+	expiry := renewedAt.Add(grace)
 	if now.Before(expiry) {
 		return Verdict{Condition: updated(addon), RecheckAt: expiry}
 	}
 	// While we could not read the Lease, its holder most likely could not renew it.
-	if excused := outage.End.Add(grace); p.SoleWriter && expiry.After(outage.Start) && now.Before(excused) && lease.Step != Backward {
-		return Verdict{RecheckAt: excused}
+	if p.SoleWriter && lease.Step != Backward && renewedAt.Before(outage.End) && expiry.After(outage.Start) {
+		if excused := expiry.Add(outage.End.Sub(outage.Start)); now.Before(excused) {
+			return Verdict{RecheckAt: excused}
+		}
 	}
 	return Verdict{Condition: stopped(addon)}
 }
@@ -105,7 +106,7 @@ func (p Policy) graceOf(addon *addonv1alpha1.ManagedClusterAddOn) (time.Duration
 // ParseGrace reads a grace such as "90s".
 func ParseGrace(text string) (time.Duration, error) {
 	grace, err := time.ParseDuration(text)
-	if err != nil || grace < MinGrace || grace > MaxGrace {
+	if err != nil || grace < minGrace || grace > maxGrace {
 		return 0, fmt.Errorf("%.40q is not a duration from 1s to 24h, such as 90s", text)
 	}
 	return grace, nil

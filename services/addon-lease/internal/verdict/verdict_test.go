@@ -106,7 +106,7 @@ func TestJudge(t *testing.T) {
 		},
 		"expired during an outage": {
 			current: isTrue, reading: Reading{Lease: lease(Forward, -310, -310, -310), Outage: Outage{Start: at(-260), End: at(-1)}},
-			want: Verdict{RecheckAt: at(299)}, beside: &Verdict{Condition: isFalse},
+			want: Verdict{RecheckAt: at(249)}, beside: &Verdict{Condition: isFalse},
 		},
 		"expired before an outage": {
 			reading: Reading{Lease: lease(Forward, -400, -400, -400), Outage: Outage{Start: at(-20), End: at(-1)}},
@@ -156,7 +156,7 @@ func FuzzParseGrace(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		grace, err := ParseGrace(text)
-		if err == nil && (grace < MinGrace || grace > MaxGrace) {
+		if err == nil && (grace < minGrace || grace > maxGrace) {
 			t.Errorf("%q gives %v, which is out of bounds", text, grace)
 		}
 		if err != nil && len(err.Error()) > 512 {

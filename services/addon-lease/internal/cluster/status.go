@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
+)
+
+const (
+	// apiServerPatience is how long the API server may fail before we say so.
+	apiServerPatience = 20 * time.Second
+	// workStatusPatience lets work-status restart without being reported.
+	workStatusPatience = 15 * time.Second
+
+	maxDetail = 2048
+)
+
+// reported lists the conditions that we write, with the reasons of their Events.
+var reported = []struct{ conditionType, whenTrue, whenFalse string }{
+	{clusterv1.ManagedClusterConditionAvailable, "Available", "Unavailable"},
+	{api.WorkStatusAvailable, "WorkStatusAvailable", "WorkStatusUnavailable"},
+}
+
+// observations are what one replica has seen since it took the heartbeat.
+type observations struct {
+	probe              probe
+	serverFailingSince time.Time // Zero if the last probe passed.
+
+	workStatusLive         bool
+	workStatusMissingSince time.Time // Zero if it is live, or if we cannot tell.
+}
+
+func (o *observations) probed(p probe) {
+	o.probe, o.serverFailingSince = p, since(o.serverFailingSince, !p.ok(), p.at)
+}
+
+// lookedForWorkStatus takes blind to mean that Leases could not be read or
+// renewed, so that silence from work-status proves nothing.
+func (o *observations) lookedForWorkStatus(live, blind bool, now time.Time) {
+	o.workStatusLive, o.workStatusMissingSince = live, since(o.workStatusMissingSince, !live && !blind, now)
+}
+
+// since returns when an unbroken fault began, or zero if there is none now.
+func since(began time.Time, faulty bool, now time.Time) time.Time {
+	if !faulty {
+		return time.Time{}
+	}
+	return cmp.Or(began, now)
+}
+
+// apply returns status as the observations would have it, and when time alone
+// changes that. A fault shows only once it has lasted; a recovery shows at once.
+func (o *observations) apply(status clusterv1.ManagedClusterStatus, namespace string, now time.Time) (_ clusterv1.ManagedClusterStatus, recheckAt time.Time) {
+	status.Conditions = slices.Clone(status.Conditions)
+	lasted := func(began time.Time, patience time.Duration) bool {
+		deadline := began.Add(patience)
+		if !began.IsZero() && now.Before(deadline) {
+			recheckAt = earliest(recheckAt, deadline)
+		}
+		return !began.IsZero() && !now.Before(deadline)
+	}
+
+	if o.probe.ok() {
+		conditions.Set(&status.Conditions, conditions.True(clusterv1.ManagedClusterConditionAvailable,
+			"ManagedClusterAvailable", "Managed cluster is available"))
+	} else if lasted(o.serverFailingSince, apiServerPatience) {
+		conditions.Set(&status.Conditions, conditions.False(clusterv1.ManagedClusterConditionAvailable,
+			"ManagedClusterKubeAPIServerUnavailable",
+			fmt.Sprintf("The kube-apiserver is not ok, status code: %d, %s", o.probe.code, conditions.Truncate(o.probe.detail, maxDetail))))
+	}
+	if o.workStatusLive {
+		conditions.Set(&status.Conditions, conditions.True(api.WorkStatusAvailable, "ReplicaRunning", "work-status has a live replica."))
+	} else if lasted(o.workStatusMissingSince, workStatusPatience) {
+		conditions.Set(&status.Conditions, conditions.False(api.WorkStatusAvailable, "NoLiveReplica",
+			fmt.Sprintf("work-status has no live replica in namespace %s, so the status of this cluster's works may be stale.", namespace)))
+	}
+	status.Version.Kubernetes = cmp.Or(o.probe.version, status.Version.Kubernetes)
+	return status, recheckAt
+}
+
+// summary is equal for two statuses unless a write is called for. It leaves out
+// messages, because the text of a connection error changes with every attempt.
+func summary(status clusterv1.ManagedClusterStatus) string {
+	parts := []string{status.Version.Kubernetes}
+	for _, r := range reported {
+		c := conditions.Get(status.Conditions, r.conditionType)
+		parts = append(parts, string(c.Status), c.Reason)
+	}
+	return strings.Join(parts, " ")
+}
+
+type transition struct {
+	metav1.Condition
+	event string
+}
+
+func transitions(before, after clusterv1.ManagedClusterStatus) (found []transition) {
+	for _, r := range reported {
+		switch c := conditions.Get(after.Conditions, r.conditionType); c.Status {
+		case conditions.Get(before.Conditions, r.conditionType).Status:
+		case metav1.ConditionTrue:
+			found = append(found, transition{c, r.whenTrue})
+		default:
+			found = append(found, transition{c, r.whenFalse})
+		}
+	}
+	return found
+}
