@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -19,8 +20,13 @@ import (
 	"pennant.dev/pennant/libs/version"
 )
 
-// maxAnswer is far above any announce, whose annotations are limited to 256 KiB.
-const maxAnswer = 1 << 20
+const (
+	// maxAnswer is far above any announce, whose annotations are limited to 256 KiB.
+	maxAnswer = 1 << 20
+	// connectTimeout ends a dial or handshake that has outlived its call. Until
+	// then, it may still serve the next one.
+	connectTimeout = 2 * callTimeout
+)
 
 // Target is one member's announce in one namespace of a leader.
 type Target struct {
@@ -50,8 +56,9 @@ func newClient(route Route, target Target, guard func() error) *client {
 		// takes its connection with it. The next call cannot hang on the same one.
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			TLSHandshakeTimeout: 2 * callTimeout,
+			TLSHandshakeTimeout: connectTimeout,
 			IdleConnTimeout:     time.Minute,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -27,7 +27,7 @@ import (
 
 // Client is a typed client for one resource in the service's namespace.
 //
-// Until v1alpha2 has answered, each list and watch tries it before v1alpha1, so
+// Until v1alpha2 has answered, each list, watch and patch tries it first, so
 // an upgrade of the CRDs is followed. It never goes back: with Antrea's CRDs, a
 // write through v1alpha1 would drop spec.clusterID.
 type Client[T informer.Object, L runtime.Object] struct {
@@ -103,7 +103,7 @@ func (c *Client[T, L]) current() *gentype.ClientWithList[T, L] {
 	return c.older
 }
 
-// fallBack takes the outcome of a read of v1alpha2, and reports whether to read v1alpha1.
+// fallBack takes the outcome of a request to v1alpha2, and reports whether to try v1alpha1.
 func (c *Client[T, L]) fallBack(err error) bool {
 	if err == nil {
 		c.upgraded.Store(true)
@@ -138,7 +138,11 @@ func (c *Client[T, L]) Create(ctx context.Context, object T, options metav1.Crea
 
 // Patch implements patcher.Client.
 func (c *Client[T, L]) Patch(ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, subresources ...string) (T, error) {
-	return c.current().Patch(ctx, name, kind, patch, options, subresources...)
+	patched, err := c.newer.Patch(ctx, name, kind, patch, options, subresources...)
+	if c.fallBack(err) {
+		return c.older.Patch(ctx, name, kind, patch, options, subresources...)
+	}
+	return patched, err
 }
 
 // Delete implements patcher.Client.
