@@ -22,7 +22,7 @@ func TestAMistypedAddressAndADeletedSecret(t *testing.T) {
 		mistyped.Proxy = &proxy.Proxy{URL: hub.URL + "/typo"}
 		m.create(t, m.set, east, &mistyped)
 		m.waitCause(t, hub.URL+"/typo answered 403")
-		m.Delete(t, m.secret("hub"))
+		m.Delete(t, m.hubSecret())
 		m.waitCause(t, `Secret "hub" is not found`)
 	}
 
@@ -67,7 +67,7 @@ func TestEachFailureShowsItsCause(t *testing.T) {
 	m.waitCause(t, "redirect is never followed")
 	wantNone(t, hub.Proxy)
 
-	m.Patch(t, m.secret("hub"), `data: {token: null}`)
+	m.Patch(t, m.hubSecret(), `data: {token: null}`)
 	m.waitCause(t, "has no token")
 
 	hub.Delete(t, ref.To("rbac.authorization.k8s.io/v1", "RoleBinding", hub.namespace, "east"))

@@ -16,7 +16,7 @@ func TestLeavingDeletesTheAnnounces(t *testing.T) {
 	standby.Patch(t, standby.announce, `metadata: {finalizers: [memberclusterannounce.finalizer.antrea.io/east]}`)
 
 	// As when both are deleted from one file.
-	m.Delete(t, m.secret("hub"))
+	m.Delete(t, m.hubSecret())
 	m.waitLeaders(t, "hub False", "standby True elected")
 	m.leave(t, hub)
 	if standby.announced(t).DeletionTimestamp == nil {

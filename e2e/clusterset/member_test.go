@@ -47,7 +47,7 @@ func newMemberOn(t *testing.T, server *harness.Server, options ...harness.Option
 	return m
 }
 
-func (m *member) secret(name string) ref.Object { return ref.To("v1", "Secret", m.namespace, name) }
+func (m *member) hubSecret() ref.Object { return ref.To("v1", "Secret", m.namespace, "hub") }
 
 func (m *member) putSecret(t *testing.T, name string, access devfleet.Access) {
 	t.Helper()

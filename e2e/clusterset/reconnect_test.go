@@ -14,7 +14,7 @@ func TestANewTokenInTheSameSecretReconnects(t *testing.T) {
 	m.join(t, hub)
 	defer hub.keepsAnnounce(t)()
 	old := hub.token(t).Token
-	m.Patch(t, m.secret("hub"), `stringData: {token: %q}`, old)
+	m.Patch(t, m.hubSecret(), `stringData: {token: %q}`, old)
 	hub.waitRenewal(t)
 
 	// A token dies with its account, though the API server remembers it for some seconds.
@@ -51,7 +51,7 @@ func TestEditsToALeaderKeepItsAnnounce(t *testing.T) {
 
 	m.putSecret(t, "renewed", hub.token(t))
 	edit("hub", "renewed")
-	m.Delete(t, m.secret("hub"))
+	m.Delete(t, m.hubSecret())
 	hub.waitRenewal(t)
 
 	edit("renamed", "renewed")

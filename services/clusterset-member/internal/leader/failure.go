@@ -66,7 +66,7 @@ func (c *client) transportFailure(err error) error {
 		return fmt.Errorf("the TLS certificate of %s has expired or is not yet valid", c.route)
 	}
 	if verification, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the TLS certificate of %s is not trusted; check server and the Secret's ca.crt: %.512s", c.route, verification.Err)
+		return fmt.Errorf("the TLS certificate of %s is not trusted; check server and the Secret's ca.crt: %.512s", c.route, verification.Err.Error())
 	}
 	for _, closed := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, closed) {

@@ -35,11 +35,11 @@ type Client[T informer.Object, L runtime.Object] struct {
 	upgraded     atomic.Bool
 }
 
-// The clients of the two resources.
-type (
-	ClusterSets = Client[*v1alpha2.ClusterSet, *v1alpha2.ClusterSetList]
-	Claims      = Client[*v1alpha2.ClusterClaim, *v1alpha2.ClusterClaimList]
-)
+// ClusterSets is the Client for ClusterSets.
+type ClusterSets = Client[*v1alpha2.ClusterSet, *v1alpha2.ClusterSetList]
+
+// Claims is the Client for ClusterClaims.
+type Claims = Client[*v1alpha2.ClusterClaim, *v1alpha2.ClusterClaimList]
 
 // NewClusterSets fails if the cluster serves neither version.
 func NewClusterSets(ctx context.Context, svc *app.Service) (*ClusterSets, error) {
