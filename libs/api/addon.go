@@ -33,3 +33,31 @@ const (
 	// finalizer on it, so that it can finish without the ClusterManagementAddOn.
 	ConfigsAnnotation = Group + "/configs"
 )
+
+// Conditions that addon-deploy adds to a ManagedClusterAddOn. Each is present
+// only while it has something to say.
+const (
+	// ManagedCondition is False on an add-on that opted in, and that Pennant refuses.
+	ManagedCondition = Group + "/Managed"
+	// PausedCondition is True once addon-deploy has seen a pause.
+	PausedCondition = Group + "/Paused"
+	// RenderWarningCondition is True while the add-on's source warns of something.
+	RenderWarningCondition = Group + "/RenderWarning"
+)
+
+// Reasons that addon-deploy gives OCM's conditions, besides OCM's own.
+const (
+	// Of Available, when it is Unknown.
+	ReasonClusterUnavailable        = "ClusterUnavailable"
+	ReasonHostingClusterUnavailable = "HostingClusterUnavailable"
+	ReasonWorkStatusUnavailable     = "WorkStatusUnavailable"
+
+	// Of Configured.
+	ReasonConfigurationNotFound = "ConfigurationNotFound"
+	ReasonDefinitionNotFound    = "ClusterManagementAddOnNotFound"
+
+	ReasonHookFailed              = "HookManifestFailed"      // Of HookManifestCompleted.
+	ReasonHostedModeUnsupported   = "HostedModeUnsupported"   // Of HostingClusterValidity.
+	ReasonPaused                  = "Paused"                  // Of Progressing.
+	ReasonRegistrationUnsupported = "RegistrationUnsupported" // Of RegistrationApplied.
+)

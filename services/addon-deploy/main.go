@@ -3,10 +3,10 @@
 package main
 
 import (
+	"pennant.dev/pennant/services/addon-deploy/builtin"
 	"pennant.dev/pennant/services/addon-deploy/deployer"
-	"pennant.dev/pennant/services/addon-deploy/template"
 )
 
 func main() {
-	deployer.Main("addon-deploy", template.Source{})
+	deployer.Main("addon-deploy", builtin.Sources()...)
 }

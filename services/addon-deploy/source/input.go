@@ -31,7 +31,8 @@ type Input struct {
 	// It is nil if there is none.
 	HostingCluster *clusterv1.ManagedCluster
 
-	// Configs are the add-on's configs. All of them exist.
+	// Configs are the add-on's configs. All of them exist. Only a change to their
+	// hash renders again, not one to their metadata.
 	Configs config.Set
 
 	// Deployed reads the add-on's works as they are on the hub now, at a request

@@ -36,7 +36,7 @@ func mirrored(mirrors []addonv1alpha1.ImageMirror, image string) string {
 		case from == "":
 			return to + "/" + image[strings.LastIndex(image, "/")+1:]
 		case strings.HasPrefix(image, from):
-			return to + strings.TrimPrefix(image, from)
+			return strings.TrimPrefix(to+strings.TrimPrefix(image, from), "/")
 		}
 	}
 	return image

@@ -73,14 +73,15 @@ func outlineOf(raw []byte) outline {
 	}
 	replicas, set, _ := unstructured.NestedInt64(manifest.Object, "spec", "replicas")
 	id := IDOf(manifest)
-	normalize(id, manifest.Object)
+	Normalize(manifest)
 	return outline{ID: id, Idle: set && replicas == 0, digest: digestOf(manifest.Object)}
 }
 
-// normalize removes the differences that the API server makes when it stores a
+// Normalize removes, in place, the differences that the API server makes when it stores a
 // manifest, and those that stock's typed rendering makes. Other empty objects
 // stay: "podSelector: {}" means something.
-func normalize(id ID, manifest map[string]any) {
+func Normalize(object *unstructured.Unstructured) {
+	id, manifest := IDOf(object), object.Object
 	if fields, ok := manifest["metadata"].(map[string]any); ok {
 		var meta metav1.ObjectMeta
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &meta) == nil {

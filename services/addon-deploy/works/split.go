@@ -87,7 +87,7 @@ func homesOf(bins []*bin, wanted map[ID]manifest, limit int) map[ID]*bin {
 }
 
 // place puts objects, largest first, into the roomiest work where they stay
-// under fill, or else into a new work at the lowest free index after first's.
+// under fill, or else into a new work at the lowest free index on first's side.
 func place(bins []*bin, homeless []manifest, first Slot, fill int) []*bin {
 	bySize := slices.Clone(homeless)
 	slices.SortStableFunc(bySize, func(x, y manifest) int { return cmp.Compare(y.size, x.size) })

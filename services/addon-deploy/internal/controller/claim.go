@@ -3,19 +3,12 @@ package controller
 import (
 	"slices"
 
-	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
-
 	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/source"
 )
 
-const (
-	reasonClaimedByStock = "ClaimedByStock"
-	claimedByStock       = "stock's add-on manager deploys every add-on whose ClusterManagementAddOn lists addontemplates " +
-		"among its supported or default configs, so Pennant leaves this one alone: remove that entry, name the template " +
-		"in the configs of a placement or of each add-on, and restart the add-on manager"
-)
+const reasonClaimedByStock = "ClaimedByStock"
 
 // handedOver reports whether the add-ons of cma, which may be nil, are for us
 // and not for stock to deploy.
@@ -23,11 +16,12 @@ func (c *Controller) handedOver(cma *definition) bool {
 	return c.options.Core || cma != nil && cma.Annotations[api.ManagedAnnotation] == "true"
 }
 
-// refuses reports whether cma is handed to us although stock would deploy it too.
-func (c *Controller) refuses(cma *definition) bool {
-	return !c.options.Core && c.handedOver(cma) && slices.ContainsFunc(cma.Spec.SupportedConfigs, func(supported addonv1alpha1.ConfigMeta) bool {
-		return supported.Group == config.Templates.Group && supported.Resource == config.Templates.Resource
-	})
+// refusal says why we do not take the add-ons of a cma that is handed to us, or is nil.
+func (c *Controller) refusal(cma *definition) error {
+	if c.options.Core || !c.handedOver(cma) {
+		return nil
+	}
+	return config.ClaimedByStock(cma)
 }
 
 // claim is an add-on that is ours, with what it is rendered from.

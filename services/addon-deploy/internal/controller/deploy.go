@@ -13,21 +13,11 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/shard"
-	"pennant.dev/pennant/services/addon-deploy/internal/status"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
-// mayDeploy is false on a cluster that is leaving, unless hooks have yet to run
-// there: they may need what the deploy works hold.
-func (p *pass) mayDeploy() bool {
-	return p.Cluster.DeletionTimestamp == nil || p.holds(hookFinalizers[works.Managed])
-}
-
 // deploy takes the deploy works one step toward what was rendered.
 func (p *pass) deploy(ctx context.Context) error {
-	if p.Halt == nil && !p.mayDeploy() {
-		p.Halt = &status.Halt{Reason: status.Deleting, Message: fmt.Sprintf("cluster %s is being deleted", p.Cluster.Name)}
-	}
 	if p.Halt != nil {
 		return nil
 	}
@@ -59,7 +49,7 @@ func (p *pass) deploy(ctx context.Context) error {
 // note keeps a refusal by the hub for the status. It returns any other error,
 // which says nothing about the add-on, to end the pass.
 func (p *pass) note(side works.Side, err error) error {
-	if err == nil || !refusal(err) {
+	if err == nil || !refusedByHub(err) {
 		return err
 	}
 	p.setbacks = append(p.setbacks, err)
@@ -71,7 +61,8 @@ func (p *pass) note(side works.Side, err error) error {
 
 var errNameTaken = errors.New("a work of that name exists, and is not this add-on's")
 
-func refusal(err error) bool {
+// refusedByHub tells the failures that users should hear of from the routine ones.
+func refusedByHub(err error) bool {
 	var answer apierrors.APIStatus
 	switch {
 	case errors.Is(err, errNameTaken):
@@ -132,7 +123,7 @@ func (p *pass) replace(ctx context.Context, current, built *workv1.ManifestWork)
 // removeLeftovers deletes the works of an add-on that is gone. The garbage
 // collector would too, but later, and not those on a hosting cluster.
 func (c *Controller) removeLeftovers(ctx context.Context, key types.NamespacedName, cma *definition) error {
-	if !c.handedOver(cma) || c.refuses(cma) {
+	if !c.handedOver(cma) || c.refusal(cma) != nil {
 		return nil
 	}
 	existing := c.worksOf(key)

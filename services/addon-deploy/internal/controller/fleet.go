@@ -40,8 +40,8 @@ func (c *Controller) reconcileFleet(ctx context.Context, name string) (queue.Res
 	memory := c.fleets.get(name)
 	defer func() { c.fleets.set(name, memory) }()
 
-	if c.refuses(cma) {
-		c.warn(cma, &memory, conditions.False("", reasonClaimedByStock, claimedByStock))
+	if err := c.refusal(cma); err != nil {
+		c.warn(cma, &memory, conditions.False("", reasonClaimedByStock, err.Error()))
 		return queue.Done, nil
 	}
 	if !c.options.Core {

@@ -61,7 +61,7 @@ func (p *pass) runHooks(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if condition != nil && (!p.hooksPending || condition.Reason == hooks.ReasonFailed) {
+		if condition != nil && (!p.hooksPending || condition.Reason == api.ReasonHookFailed) {
 			p.hooks, p.hooksPending = condition, condition.Status != metav1.ConditionTrue
 		}
 	}
@@ -116,7 +116,7 @@ func (p *pass) startHooks(ctx context.Context, side works.Side, name string) (*m
 		work.OwnerReferences = nil // The garbage collector would delete it before it has run.
 	}
 	err := p.create(ctx, work)
-	if err != nil && refusal(err) {
+	if err != nil && refusedByHub(err) {
 		p.setbacks = append(p.setbacks, err)
 		return new(hooks.Running(name, err.Error())), nil
 	}
@@ -132,7 +132,7 @@ func (p *pass) running(side works.Side, name, obstacle string) *metav1.Condition
 	if heartbeat.Lost(cluster) {
 		obstacle = fmt.Sprintf("cluster %s has stopped reporting to the hub", cluster.Name)
 	}
-	if previous := conditions.Get(p.AddOn.Status.Conditions, hooks.Condition); obstacle == "" && previous.Reason == hooks.ReasonFailed {
+	if previous := conditions.Get(p.AddOn.Status.Conditions, hooks.Condition); obstacle == "" && previous.Reason == api.ReasonHookFailed {
 		previous.Status = metav1.ConditionFalse // The cluster can write this condition too.
 		return &previous
 	}

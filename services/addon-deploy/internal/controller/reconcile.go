@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/libs/heartbeat"
 	"pennant.dev/pennant/libs/queue"
@@ -45,19 +46,19 @@ func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) (q
 		return queue.Done, c.install(ctx, cma, key.Namespace)
 	}
 	claimed, ours := c.claim(addon, cma)
-	if !ours || c.refuses(cma) {
+	if !ours || c.refusal(cma) != nil {
 		c.renders.delete(key)
 		return queue.Done, c.decline(ctx, addon, cma)
 	}
 
 	p := &pass{Controller: c, claim: claimed, existing: c.worksOf(key)}
-	p.Facts = status.Facts{Core: c.options.Core, AddOn: addon, Source: claimed.source.Describe(), Refs: claimed.refs}
+	p.Facts = status.Facts{Core: c.options.Core, AddOn: addon, Source: claimed.source.Describe(), Refs: claimed.refs, Pause: pauseOf(addon, cma)}
 	for _, step := range []func(context.Context) error{
 		p.findClusters,
 		p.render,
 		p.syncMetadata, // Finalizers come before the works that they guard.
-		p.deploy,
 		p.runHooks,
+		p.deploy,
 		p.report,
 		p.release,
 	} {
@@ -71,10 +72,10 @@ func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) (q
 // decline says why we refuse an add-on, or takes that back.
 func (c *Controller) decline(ctx context.Context, addon *addOn, cma *definition) error {
 	_, err := c.patchAddOn.Status(ctx, addon, func(addon *addOn) {
-		if c.refuses(cma) {
-			conditions.Set(&addon.Status.Conditions, conditions.False(status.Managed, reasonClaimedByStock, claimedByStock))
+		if err := c.refusal(cma); err != nil {
+			conditions.Set(&addon.Status.Conditions, conditions.False(api.ManagedCondition, reasonClaimedByStock, err.Error()))
 		} else {
-			conditions.Remove(&addon.Status.Conditions, status.Managed)
+			conditions.Remove(&addon.Status.Conditions, api.ManagedCondition)
 		}
 	})
 	return err

@@ -82,16 +82,28 @@ func (p *pass) freeze() *status.Halt {
 	switch {
 	case p.Cluster == nil:
 		return &status.Halt{Reason: status.ClusterNotFound, Message: fmt.Sprintf("%s is not a managed cluster of the hub", p.AddOn.Namespace)}
-	case paused(p.AddOn):
-		return &status.Halt{Reason: status.Paused, Message: "the add-on has the annotation " + api.PausedAnnotation}
-	case p.definition != nil && paused(p.definition):
-		return &status.Halt{Reason: status.Paused, Message: "the ClusterManagementAddOn has the annotation " + api.PausedAnnotation}
+	case p.Pause != "":
+		return &status.Halt{Reason: status.Paused, Message: p.Pause}
+	case p.Cluster.DeletionTimestamp != nil && !p.holds(hookFinalizers[works.Managed]):
+		// Hooks that have yet to run may need what the deploy works hold.
+		return &status.Halt{Reason: status.Deleting, Message: fmt.Sprintf("cluster %s is being deleted", p.Cluster.Name)}
 	case !p.Core && !p.Released():
 		return &status.Halt{Reason: status.AwaitingRollout}
 	case slices.Contains(p.AddOn.Finalizers, metav1.FinalizerDeleteDependents):
 		return &status.Halt{Reason: status.Deleting} // The garbage collector is deleting them.
 	}
 	return nil
+}
+
+// pauseOf says what pauses an add-on, or returns "". cma may be nil.
+func pauseOf(addon *addOn, cma *definition) string {
+	switch {
+	case paused(addon):
+		return "the add-on has the annotation " + api.PausedAnnotation
+	case cma != nil && paused(cma):
+		return "the ClusterManagementAddOn has the annotation " + api.PausedAnnotation
+	}
+	return ""
 }
 
 func paused(object metav1.Object) bool {
@@ -135,8 +147,10 @@ func (p *pass) fingerprint(in source.Input) string {
 	return hash(parts)
 }
 
+// needsManifests reports whether a later step will write a work. They all decide
+// on the same works, so none writes where this says no.
 func (p *pass) needsManifests(outline *works.Bundle) bool {
-	return p.Halt == nil && p.mayDeploy() && len(outline.Plan(p.existing.all, p.CanHost()).Writes) > 0 ||
+	return p.Halt == nil && len(outline.Plan(p.existing.all, p.CanHost()).Writes) > 0 ||
 		slices.ContainsFunc(p.hookSides(), func(side works.Side) bool { return p.hookWork(side) == nil })
 }
 

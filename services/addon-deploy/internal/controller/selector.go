@@ -74,7 +74,7 @@ func (c *Controller) install(ctx context.Context, cma *definition, name string) 
 		return nil
 	}
 	_, err := c.patchAddOn.Create(ctx, install.NewAddOn(cma, name))
-	if err != nil && !apierrors.IsAlreadyExists(err) && refusal(err) {
+	if err != nil && !apierrors.IsAlreadyExists(err) && refusedByHub(err) {
 		c.events.Warning(cma, "InstallFailed", err.Error())
 	}
 	return err
@@ -95,7 +95,7 @@ func (c *Controller) planRemoval(cma *definition) removal {
 	case selector == nil || cma.DeletionTimestamp != nil:
 		return removal{}
 	case paused(cma):
-		return removal{condition: new(conditions.False(selectorApplied, "Paused", "nothing is installed or removed while "+api.PausedAnnotation+" is set"))}
+		return removal{condition: new(conditions.False(selectorApplied, api.ReasonPaused, "nothing is installed or removed while "+api.PausedAnnotation+" is set"))}
 	}
 	addons := slices.DeleteFunc(c.addons.ByIndex(byName, cma.Name), func(addon *addOn) bool {
 		cluster, ok := c.clusters.Get("", addon.Namespace)

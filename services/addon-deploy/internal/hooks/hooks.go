@@ -21,8 +21,6 @@ const (
 
 	// Condition is the type of the condition that reports on hooks.
 	Condition = addonv1alpha1.ManagedClusterAddOnHookManifestCompleted
-	// ReasonFailed is its reason from a hook's first failure until it succeeds.
-	ReasonFailed = "HookManifestFailed"
 
 	wayOut = "To delete the add-on without its hooks, annotate it with " + api.SkipPreDeleteAnnotation + "=true."
 )
@@ -79,6 +77,6 @@ func Running(work, obstacle string) metav1.Condition {
 
 // Failed is the condition of hooks that will run again.
 func Failed(work, failure string) metav1.Condition {
-	return conditions.False(Condition, ReasonFailed,
+	return conditions.False(Condition, api.ReasonHookFailed,
 		fmt.Sprintf("hook manifestWork %s is not completed. %s, and is retried with backoff. %s", work, failure, wayOut))
 }

@@ -19,7 +19,10 @@ import (
 const maxSelectorBytes = 4096
 
 // Selector is a valid cluster selector.
-type Selector struct{ labels labels.Selector }
+type Selector struct {
+	addon  string
+	labels labels.Selector
+}
 
 // SelectorOf returns the cluster selector of cma, or nil if it has none. An
 // empty one selects every cluster.
@@ -42,12 +45,12 @@ func SelectorOf(cma *addonv1alpha1.ClusterManagementAddOn) (*Selector, error) {
 				api.ClusterSelectorAnnotation, requirement.Key())
 		}
 	}
-	return &Selector{parsed}, nil
+	return &Selector{cma.Name, parsed}, nil
 }
 
 // Installs reports whether a cluster that lacks the add-on should get it.
 func (s *Selector) Installs(cluster *clusterv1.ManagedCluster) bool {
-	return cluster.DeletionTimestamp == nil && s.labels.Matches(labels.Set(cluster.Labels)) &&
+	return cluster.DeletionTimestamp == nil && s.labels.Matches(labels.Set(cluster.Labels)) && !api.Detached(cluster, s.addon) &&
 		!strings.EqualFold(cluster.Annotations[addonv1alpha1.DisableAddonAutomaticInstallationAnnotationKey], "true")
 }
 

@@ -53,9 +53,9 @@ func (f *Facts) probedSide() works.Side {
 
 // blind returns Unknown if the works' status can no longer be believed.
 func (f *Facts) blind() (metav1.Condition, bool) {
-	cluster, name, role, reason := f.Cluster, f.AddOn.Namespace, "cluster", "ClusterUnavailable"
+	cluster, name, role, reason := f.Cluster, f.AddOn.Namespace, "cluster", api.ReasonClusterUnavailable
 	if f.hosted() {
-		cluster, name, role, reason = f.Hosting, f.HostingName(), "hosting cluster", "HostingClusterUnavailable"
+		cluster, name, role, reason = f.Hosting, f.HostingName(), "hosting cluster", api.ReasonHostingClusterUnavailable
 	}
 	switch {
 	case name == "":
@@ -66,7 +66,7 @@ func (f *Facts) blind() (metav1.Condition, bool) {
 	case heartbeat.Lost(cluster):
 		return conditions.Unknown(available, reason, fmt.Sprintf("%s %s has stopped reporting to the hub", role, name)), true
 	case conditions.Get(cluster.Status.Conditions, api.WorkStatusAvailable).Status == metav1.ConditionFalse:
-		return conditions.Unknown(available, "WorkStatusUnavailable", fmt.Sprintf("work-status is not running on %s %s", role, name)), true
+		return conditions.Unknown(available, api.ReasonWorkStatusUnavailable, fmt.Sprintf("work-status is not running on %s %s", role, name)), true
 	}
 	return metav1.Condition{}, false
 }

@@ -95,8 +95,9 @@ func nameOf(object works.Object) string {
 }
 
 // rolledOut reports whether every pod of a workload is ready and of its latest
-// version. Objects of other kinds have nothing to roll out.
-func rolledOut(object works.Object) bool {
+// version. If that was so before, only a pod of an old version undoes it: scaling
+// and failing are no rollout. Objects of other kinds have nothing to roll out.
+func rolledOut(object works.Object, before bool) bool {
 	if !works.RollsOut(object.GroupKind) {
 		return true
 	}
@@ -105,6 +106,8 @@ func rolledOut(object works.Object) bool {
 		return number
 	}
 	generation, desired, updated := value(works.FeedbackGeneration), value(works.FeedbackDesired), value(works.FeedbackUpdated)
-	return generation > 0 && value(works.FeedbackObservedGeneration) >= generation &&
-		updated >= desired && value(works.FeedbackReady) >= desired && value(works.FeedbackCurrent) <= updated
+	if oldPods := value(works.FeedbackCurrent) > updated; before || oldPods {
+		return !oldPods
+	}
+	return generation > 0 && value(works.FeedbackObservedGeneration) >= generation && updated >= desired && value(works.FeedbackReady) >= desired
 }

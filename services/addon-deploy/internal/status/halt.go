@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/libs/api"
 )
 
 // Halt is a reason to leave an add-on's deploy works as they are.
@@ -17,7 +19,7 @@ type HaltReason string
 
 // The halts that are no fault.
 const (
-	Paused          HaltReason = "Paused"
+	Paused          HaltReason = api.ReasonPaused
 	Deleting        HaltReason = "Deleting"
 	AwaitingRollout HaltReason = "AwaitingRollout"
 	SourcePending   HaltReason = "SourcePending"
@@ -25,8 +27,8 @@ const (
 
 // The halts that somebody has to mend.
 const (
-	DefinitionNotFound HaltReason = "ClusterManagementAddOnNotFound"
-	ConfigNotFound     HaltReason = "ConfigurationNotFound"
+	DefinitionNotFound HaltReason = api.ReasonDefinitionNotFound
+	ConfigNotFound     HaltReason = api.ReasonConfigurationNotFound
 	ConfigUnsupported  HaltReason = addonv1alpha1.ProgressingReasonConfigurationUnsupported
 	ClusterNotFound    HaltReason = "ClusterNotFound"
 	RenderFailed       HaltReason = "RenderFailed"

@@ -59,7 +59,6 @@ func underWay(message string) metav1.Condition {
 }
 
 // waitingFor says what keeps the rendered version from running, or returns "".
-// Once it has run, a pod that fails is a matter of health and not of progress.
 func (f *Facts) waitingFor(completed bool) string {
 	for _, side := range []works.Side{works.Managed, works.Hosting} {
 		deployed := f.deployed(side)
@@ -76,7 +75,7 @@ func (f *Facts) waitingFor(completed bool) string {
 				}
 			}
 			for _, object := range work.Objects {
-				if !completed && !rolledOut(object) {
+				if !rolledOut(object, completed) {
 					return withDetail("work is not ready", "not every pod of "+object.String()+" is ready and up to date")
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
@@ -16,14 +17,6 @@ import (
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
-)
-
-// Conditions of our own. Each is present only while it has something to say.
-const (
-	// Managed is False on an add-on that opted in, and that we cannot take.
-	Managed = api.Group + "/Managed"
-	// RenderWarning is True while the source warns of something.
-	RenderWarning = api.Group + "/RenderWarning"
 )
 
 // Facts is what a reconcile knows of one add-on.
@@ -38,6 +31,8 @@ type Facts struct {
 	// Refs are the add-on's configs, and Configs those of them that exist.
 	Refs    []config.Ref
 	Configs config.Set
+	// Pause says what pauses the add-on, or is "".
+	Pause string
 	// Works are the add-on's works, after any writes.
 	Works []*works.Work
 
@@ -60,7 +55,8 @@ type Rendered struct {
 
 // Update brings status up to date with the facts. It leaves alone what others own.
 func (f *Facts) Update(status *addonv1alpha1.ManagedClusterAddOnStatus) {
-	conditions.Remove(&status.Conditions, Managed)
+	conditions.Remove(&status.Conditions, api.ManagedCondition)
+	setWhile(status, f.Pause != "", conditions.True(api.PausedCondition, api.ReasonPaused, f.Pause))
 	f.describe(status)
 	if f.Rendered != nil {
 		f.describeRendered(status)
@@ -101,15 +97,21 @@ func (f *Facts) describeRendered(status *addonv1alpha1.ManagedClusterAddOnStatus
 	case f.Rendered.Registration == nil:
 		conditions.Set(&status.Conditions, conditions.True(registered, addonv1alpha1.RegistrationAppliedNilRegistration, message))
 	case f.lacksCredentials():
-		conditions.Set(&status.Conditions, conditions.False(registered, "RegistrationUnsupported", noCredentials))
+		conditions.Set(&status.Conditions, conditions.False(registered, api.ReasonRegistrationUnsupported, noCredentials))
 	default:
 		conditions.Set(&status.Conditions, conditions.True(registered, addonv1alpha1.RegistrationAppliedSetPermissionApplied, message))
 	}
 
-	if len(f.Rendered.Warnings) > 0 {
-		conditions.Set(&status.Conditions, conditions.True(RenderWarning, "SourceWarned", strings.Join(f.Rendered.Warnings, "; ")))
+	warnings := strings.Join(f.Rendered.Warnings, "; ")
+	setWhile(status, warnings != "", conditions.True(api.RenderWarningCondition, "SourceWarned", warnings))
+}
+
+// setWhile sets a condition that is absent when it does not apply.
+func setWhile(status *addonv1alpha1.ManagedClusterAddOnStatus, applies bool, condition metav1.Condition) {
+	if applies {
+		conditions.Set(&status.Conditions, condition)
 	} else {
-		conditions.Remove(&status.Conditions, RenderWarning)
+		conditions.Remove(&status.Conditions, condition.Type)
 	}
 }
 
@@ -119,7 +121,7 @@ func (f *Facts) setHostingValidity(status *addonv1alpha1.ManagedClusterAddOnStat
 	case name == "":
 		conditions.Remove(&status.Conditions, validity)
 	case !f.Rendered.Bundle.Hosted():
-		conditions.Set(&status.Conditions, conditions.False(validity, "HostedModeUnsupported", fmt.Sprintf(
+		conditions.Set(&status.Conditions, conditions.False(validity, api.ReasonHostedModeUnsupported, fmt.Sprintf(
 			"the add-on does not support hosted mode, so all of it runs on %s: in a template, mark the objects for the hosting cluster with %s",
 			f.AddOn.Namespace, addonv1alpha1.HostedManifestLocationAnnotationKey)))
 	case f.CanHost():

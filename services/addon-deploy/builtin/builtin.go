@@ -1,0 +1,13 @@
+// Package builtin lists the sources that addon-deploy ships with, for programs
+// that must render exactly as it does.
+package builtin
+
+import (
+	"pennant.dev/pennant/services/addon-deploy/source"
+	"pennant.dev/pennant/services/addon-deploy/template"
+)
+
+// Sources returns the built-in sources.
+func Sources() []source.Source {
+	return []source.Source{template.Source{}}
+}
