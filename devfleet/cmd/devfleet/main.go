@@ -25,8 +25,9 @@ const (
 
 func main() {
 	klog.SetLogger(logr.Discard()) // The simulators' informers would talk over the demo.
-	// With SIGPIPE caught, "make demo | head" cleans up too.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// Else "make demo | head" would die before it had cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	switch err := newCommand().ExecuteContext(ctx); {
 	case err == nil:
 	case ctx.Err() != nil:
