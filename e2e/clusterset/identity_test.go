@@ -50,6 +50,20 @@ func TestClaimsAreFollowed(t *testing.T) {
 	}
 }
 
+func TestClaimsThatCannotBeReadAreReported(t *testing.T) {
+	t.Parallel()
+	m := newMember(t)
+	hub := m.hub(t)
+	m.claim(t, "v1alpha2", "id.k8s.io", "east")
+	m.claim(t, "v1alpha2", "clusterset.k8s.io", "prod")
+	heal := m.service.Proxy.Inject(proxy.Fail(500), proxy.Resource("clusterclaims"))
+
+	m.create(t, m.set, "", hub)
+	m.waitRefused(t, m.set, "InvalidIdentity", "ClusterClaims cannot be read")
+	heal()
+	m.waitLeaders(t, "hub True elected")
+}
+
 func TestDeletingASetThatNeverJoinedIsHarmless(t *testing.T) {
 	t.Parallel()
 	m := newMember(t)

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -13,11 +14,15 @@ import (
 	"pennant.dev/pennant/services/clusterset-member/internal/membership"
 )
 
+// claimPatience is how long a first list of claims may fail before the status says so.
+const claimPatience = 15 * time.Second
+
 // claimWatch runs only while a ClusterSet needs claims. Most clusters have no
 // such CRD, and a watch that stayed on would poll for it.
 type claimWatch struct {
-	cache *informer.Cache[*v1alpha2.ClusterClaim]
-	stop  context.CancelFunc
+	cache     *informer.Cache[*v1alpha2.ClusterClaim]
+	stop      context.CancelFunc
+	overdueAt time.Time
 }
 
 // readClaims reports false until it has an answer, so that a restart does not
@@ -42,7 +47,9 @@ func (s *session) watchClaims(client *local.Claims) *claimWatch {
 	cache.OnHealth(func(error) { s.notify(telemetry.Because("watch of ClusterClaims")) })
 	ctx, stop := context.WithCancel(s.ctx)
 	go cache.Run(ctx)
-	return &claimWatch{cache: cache, stop: stop}
+	w := &claimWatch{cache: cache, stop: stop, overdueAt: time.Now().Add(claimPatience)}
+	time.AfterFunc(claimPatience, func() { s.notify(telemetry.Because("deadline for ClusterClaims")) })
+	return w
 }
 
 func (w *claimWatch) read() (claims membership.Claims, known bool) {
@@ -59,6 +66,8 @@ func (w *claimWatch) read() (claims membership.Claims, known bool) {
 		return membership.Claims{Err: errors.New("their CRD is not installed")}, true
 	case apierrors.IsForbidden(err):
 		return membership.Claims{Err: errors.New("this service is forbidden to list them")}, true
+	case !time.Now().Before(w.overdueAt):
+		return membership.Claims{Err: err}, true
 	}
 	return membership.Claims{}, false
 }
