@@ -6,12 +6,19 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/objectwatch"
 	"pennant.dev/pennant/libs/queue"
 	"pennant.dev/pennant/services/work-status/internal/report"
 )
+
+// ruleTimeLimit bounds all the rules of one work. Their cost does not: a work has
+// any number of manifests, and some cheap calls are slow on long lists.
+const ruleTimeLimit = 10 * time.Second
+
+var errRuleTimeLimit = fmt.Errorf("the work's condition rules took longer than %s", ruleTimeLimit)
 
 func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, error) {
 	work, ok := c.works.Get(c.cluster, name)
@@ -37,7 +44,7 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 	if r.agrees(work, states) {
 		return queue.Done, nil
 	}
-	status, err := c.decide(ctx, work, targets, states)
+	status, err := c.decide(ctx, r, work, targets, states)
 	if err != nil {
 		return queue.Done, err
 	}
@@ -47,7 +54,7 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 		states = c.observe(ctx, name, targets, func(i int) bool {
 			return !equality.Semantic.DeepEqual(status.ResourceStatus.Manifests[i], work.Status.ResourceStatus.Manifests[i])
 		})
-		if status, err = c.decide(ctx, work, targets, states); err != nil {
+		if status, err = c.decide(ctx, r, work, targets, states); err != nil {
 			return queue.Done, err
 		}
 	}
@@ -81,7 +88,7 @@ func (c *controller) observe(ctx context.Context, work string, targets []report.
 }
 
 func (c *controller) decide(
-	ctx context.Context, work *workv1.ManifestWork, targets []report.Target, states []objectwatch.State,
+	ctx context.Context, r *record, work *workv1.ManifestWork, targets []report.Target, states []objectwatch.State,
 ) (workv1.ManifestWorkStatus, error) {
 	observed := make([]report.Observation, len(states))
 	for i, state := range states {
@@ -91,10 +98,16 @@ func (c *controller) decide(
 		}
 		observed[i] = report.Observation{Err: state.Err, Exists: state.Exists, Content: content}
 	}
-	status := c.Reporter.Status(ctx, work, targets, observed, time.Now())
-	// A read or rule that we cut short says nothing about its object.
-	if ctx.Err() != nil {
-		return workv1.ManifestWorkStatus{}, fmt.Errorf("judging the objects of %s: %w", work.Name, context.Cause(ctx))
+	limited, cancel := context.WithTimeoutCause(ctx, ruleTimeLimit, errRuleTimeLimit)
+	defer cancel()
+	status := c.Reporter.Status(limited, work, targets, observed, time.Now())
+
+	// A read or rule that we cut short says nothing about its object. Nor does a
+	// first overrun, which may be a pause of this process.
+	wasSlow := r.slow
+	r.slow = limited.Err() != nil
+	if ctx.Err() != nil || r.slow && !wasSlow {
+		return workv1.ManifestWorkStatus{}, fmt.Errorf("judging the objects of %s: %w", work.Name, context.Cause(limited))
 	}
 	return status, nil
 }
@@ -118,6 +131,10 @@ func (c *controller) write(
 		}
 		var err error
 		if work, err = c.patcher.Status(ctx, work, func(w *workv1.ManifestWork) { w.Status = status }); err != nil {
+			// No condition can tell of a status that cannot be written.
+			if apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
+				c.events.Warning(work, "StatusRefused", err.Error())
+			}
 			return queue.Done, err
 		}
 		r.writes.Allow()

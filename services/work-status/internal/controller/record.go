@@ -32,6 +32,8 @@ type record struct {
 	states   []objectwatch.State
 	// digest is that of the status last decided on.
 	digest string
+	// slow is true if its rules ran out of time when last evaluated.
+	slow bool
 }
 
 // revision says how far a work's spec, and the applier, have come.

@@ -24,6 +24,8 @@ const (
 	// maxFeedbackBytes keeps a work with 500 KiB of manifests under etcd's limit
 	// on an object. Past that limit, none of the status could be written.
 	maxFeedbackBytes = 512 << 10
+	// shortMessage is the length of message that there is always room for.
+	shortMessage = 256
 )
 
 func (p *pass) updateEntry(ctx context.Context, entry *workv1.ManifestCondition, t Target, o Observation) {

@@ -55,7 +55,7 @@ func AwaitsApply(work *workv1.ManifestWork) bool {
 }
 
 // Status returns the work's new status. targets come from Targets, and observed
-// holds an observation for each of them.
+// holds an observation for each of them. Rules that outlast ctx fail with its cause.
 func (r Reporter) Status(
 	ctx context.Context, work *workv1.ManifestWork, targets []Target, observed []Observation, now time.Time,
 ) workv1.ManifestWorkStatus {
@@ -82,11 +82,15 @@ type pass struct {
 	Reporter
 	generation int64
 	now        metav1.Time
-	// room is how many more bytes of feedback the work can take.
+	// room is how many more bytes of values and long messages the work can take.
 	room int
 }
 
 func (p *pass) set(list *[]metav1.Condition, c metav1.Condition) {
+	if len(c.Message) > shortMessage {
+		c.Message = conditions.Truncate(c.Message, min(max(p.room, shortMessage), conditions.MaxMessage))
+		p.room = max(p.room-len(c.Message), 0)
+	}
 	c.LastTransitionTime = p.now
 	conditions.Set(list, c)
 }

@@ -59,6 +59,9 @@ func newCompiler(extra ...cel.EnvOption) (compiler, error) {
 		cel.Function("hasConditions",
 			cel.Overload("hasConditions_dyn", []*cel.Type{cel.DynType}, cel.BoolType, cel.UnaryBinding(hasConditions))),
 	}, extra...)...)
+	if err == nil {
+		env, err = withSizeChecks(env)
+	}
 	if err != nil {
 		return compiler{}, fmt.Errorf("setting up CEL: %w", err)
 	}
@@ -90,7 +93,8 @@ func (c compiler) compile(source string) *expression {
 	checked, issues := c.env.Compile(source)
 	if e.err = issues.Err(); e.err == nil {
 		e.reads = fieldsRead(checked.NativeRep())
-		program, err := c.env.Program(checked, cel.CostLimit(expressionCostLimit), cel.InterruptCheckFrequency(100))
+		program, err := c.env.Program(checked,
+			cel.CostLimit(expressionCostLimit), cel.CostTracking(sizeLimit{}), cel.InterruptCheckFrequency(10))
 		if e.program = program; err != nil {
 			e.err = setupError{err}
 		}
@@ -109,11 +113,16 @@ func (e *expression) eval(ctx context.Context, variables map[string]any, b *budg
 	if b.left < 0 {
 		return nil, errBudgetSpent
 	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	value, details, err := e.program.ContextEval(ctx, variables)
 	if cost := details.ActualCost(); cost != nil {
 		b.left -= int64(min(*cost, manifestCostLimit+1))
 	}
 	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
 	case err != nil:
 		return nil, err
 	case b.left < 0:

@@ -58,6 +58,7 @@ func (e *Evaluator) Fields(rules []workv1.ConditionRule) objectwatch.Fields {
 }
 
 // Evaluate returns one result for each resolved rule. They share one budget.
+// Once ctx ends, the expressions that are left fail with its cause.
 func (e *Evaluator) Evaluate(ctx context.Context, rules []workv1.ConditionRule, object map[string]any) []Result {
 	b := &budget{left: manifestCostLimit}
 	results := make([]Result, len(rules))

@@ -1,10 +1,13 @@
 package rules
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -65,6 +68,10 @@ func TestRulesGiveConditions(t *testing.T) {
 			`"A".lowerAscii() == "a"`, "object.spec.list.sum() == 3", `"a1".find("[0-9]") == "1"`, `url("https://a/b").getHost() == "a"`,
 			`quantity("1Ki").asInteger() == 1024`, `cidr("10.0.0.0/8").containsIP(ip("10.0.0.1"))`,
 			`!format.dns1123Label().validate("a").hasValue()`, `semver("1.2.3").minor() == 2`,
+		), "True Evaluated: Manifest is Ready"},
+		{celRule(
+			`object.status.phase.replace("p", "s") == "Us"`, `"aa".replace("a", "b", 1) == "ba"`,
+			`["a", "b"].join() == "ab"`, `["a", "b"].join("-") == "a-b"`, `"%s %d".format([object.status.phase, 1]) == "Up 1"`,
 		), "True Evaluated: Manifest is Ready"},
 		{celRule("object.spec.gone == 1"), "False ExpressionError: no such key: gone"},
 		{celRule("object.spec.size.deeper"), "False ExpressionError: no such key: deeper"},
@@ -137,6 +144,36 @@ func TestCostIsLimited(t *testing.T) {
 	}, "\n")
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestValuesCannotExhaustMemory(t *testing.T) {
+	e := evaluator(t)
+	object := map[string]any{"text": strings.Repeat("a", 1<<20), "list": make([]any, 1000)}
+	const copies = "object.list.map(x, object.text)"
+	for source, want := range map[string]string{
+		`object.text.replace("a", object.text)`:                "the result of replace would be larger than 16777216 bytes",
+		copies + ".join()":                                     "the result of join would be larger than 16777216 bytes",
+		`object.list.map(x, "").join(object.text)`:             "the result of join would be larger than 16777216 bytes",
+		`"%s".format([{"key": ` + copies + `}])`:               "the result of format would be larger than 16777216 bytes",
+		"[object.text]" + strings.Repeat(".map(s, s + s)", 20): "operation cancelled: actual cost limit exceeded",
+	} {
+		got := describe(e.Evaluate(t.Context(), []workv1.ConditionRule{celRule(source + ".size() > 0")}, object))
+		if got != "False ExpressionError: "+want {
+			t.Errorf("%s:\n got %s\nwant %s", source, got, want)
+		}
+	}
+}
+
+func TestSlowRulesEndWithTheirContext(t *testing.T) {
+	e := evaluator(t)
+	// This takes minutes, at a cost far under the limit.
+	object := map[string]any{"list": slices.Repeat([]any{int64(1)}, 100_000)}
+	ctx, cancel := context.WithTimeoutCause(t.Context(), 50*time.Millisecond, errors.New("out of time"))
+	defer cancel()
+	got := describe(e.Evaluate(ctx, []workv1.ConditionRule{celRule("object.list.all(x, object.list.sum() > 0)"), celRule("true")}, object))
+	if want := "False ExpressionError: out of time\nFalse ExpressionError: out of time"; got != want {
+		t.Errorf("got %s\nwant %s", got, want)
 	}
 }
 
