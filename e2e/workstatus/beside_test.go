@@ -2,7 +2,6 @@ package workstatus
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"testing"
 
@@ -89,13 +88,7 @@ func TestYieldsToAWriterThatKeepsUndoingAValue(t *testing.T) {
 		}
 		return nil
 	})
-	harness.Eventually(t, func() error {
-		events, err := c.Hub.Kube.EventsV1().Events(c.Name).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=StatusContested"})
-		if err == nil && len(events.Items) != 1 {
-			err = fmt.Errorf("%d Events, want 1", len(events.Items))
-		}
-		return err
-	})
+	c.waitEvent("StatusContested")
 	// Once the other writer stops, the hold runs out.
 	w.wait(facts{"a.state": "ours"})
 }

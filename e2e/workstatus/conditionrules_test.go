@@ -53,7 +53,7 @@ func TestNewGenerationWaitsForTheApplyAndAFreshRead(t *testing.T) {
 func TestCompleteNeedsEveryJobAndThenStays(t *testing.T) {
 	t.Parallel()
 	c := start(t)
-	finish := func(name string) {
+	runJob := func(name string) {
 		c.Managed.Apply(t, `
 apiVersion: batch/v1
 kind: Job
@@ -64,10 +64,10 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: run, image: r
 	spec := configs("batch", "jobs", `conditionRules: [{type: WellKnownConditions, condition: Complete}]`)
 	w := c.deliver("w", spec, c.object("batch", "Job", "first"), c.object("batch", "Job", "second"))
 
-	finish("first")
+	runJob("first")
 	w.wait(facts{"first/Complete": "True ConditionRuleEvaluated@1: Job is finished", "second/Complete": "Unknown*", "Complete": "Unknown*"})
 
-	finish("second")
+	runJob("second")
 	w.wait(facts{"Complete": "True*"})
 
 	// No applier catches up with a complete work, so that is not waited for.

@@ -63,6 +63,18 @@ func (c cluster) waitMetric(want float64, name string, labels ...string) {
 	})
 }
 
+// waitEvent waits until the hub has exactly one Event with the reason.
+func (c cluster) waitEvent(reason string) {
+	c.t.Helper()
+	harness.Eventually(c.t, func() error {
+		events, err := c.Hub.Kube.EventsV1().Events(c.Name).List(c.t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
+		if err == nil && len(events.Items) != 1 {
+			err = fmt.Errorf("%d %s Events, want 1", len(events.Items), reason)
+		}
+		return err
+	})
+}
+
 // configs is a spec that gives the same rules to every object of a resource.
 func configs(group, resource, rules string) string {
 	return fmt.Sprintf(`manifestConfigs: [{resourceIdentifier: {group: %q, resource: %s, namespace: "*", name: "*"}, %s}]`, group, resource, rules)

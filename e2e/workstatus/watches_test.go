@@ -92,8 +92,8 @@ func TestUnsupportedWatchIsPolled(t *testing.T) {
 
 func TestCRDComesAndGoes(t *testing.T) {
 	t.Parallel()
-	c := start(t)
-	group := c.Name + ".example.com"
+	group := harness.Name(t) + ".example.com"
+	c := start(t, harness.Values("readableResources[0].apiGroups={"+group+"}", "readableResources[0].resources={widgets}"))
 	w := c.deliver("w", configs(group, "widgets", stateFeedback), c.object(group, "Widget", "a"))
 	for _, state := range []string{"first", "second"} {
 		w.wait(facts{"a/Available": "False ResourceNotAvailable*", "a.state": ""})

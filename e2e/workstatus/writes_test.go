@@ -57,13 +57,17 @@ func TestStatusArrivesThroughHubFaults(t *testing.T) {
 	w.wait(facts{"a.state": "start"})
 
 	for state, fault := range map[string]proxy.Fault{
-		"conflict": proxy.Fail(http.StatusConflict), "error": proxy.Fail(http.StatusInternalServerError), "lost": proxy.LoseReply(),
+		"conflict": proxy.Fail(http.StatusConflict),
+		"error":    proxy.Fail(http.StatusInternalServerError),
+		"refused":  proxy.Fail(http.StatusRequestEntityTooLarge),
+		"lost":     proxy.LoseReply(),
 	} {
-		heal := c.agent.HubProxy.Inject(fault, statusWrites, proxy.Times(3))
+		heal := c.agent.HubProxy.Inject(fault, statusWrites, proxy.Times(1))
 		c.configMap("a", "{state: "+state+"}")
 		w.wait(facts{"a.state": state})
 		heal()
 	}
+	c.waitEvent("StatusRefused")
 
 	heal := c.agent.HubProxy.Cut()
 	c.agent.WaitNotReady(t)

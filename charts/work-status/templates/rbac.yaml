@@ -6,6 +6,10 @@
   resources: {{ toJson .resources }}
   verbs: [get, list, watch]
 {{- end }}
+{{- /* To start watching a custom resource as soon as its definition arrives. */}}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [watch]
 {{- end }}
 {{- end }}
 
