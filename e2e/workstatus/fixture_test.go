@@ -195,9 +195,9 @@ func (want facts) check(mw *workv1.ManifestWork) error {
 	return nil
 }
 
-func (w work) wait(want facts) *workv1.ManifestWork {
+func (w work) wait(want facts) {
 	w.t.Helper()
-	return harness.WaitFor(w.t, w.Hub, w.ref, want.check)
+	harness.WaitFor(w.t, w.Hub, w.ref, want.check)
 }
 
 func (w work) keeps(want facts) {

@@ -138,9 +138,14 @@ func TestChangesDuringABrokenWatchArrive(t *testing.T) {
 			c.waitMetric(1, polled, "reason=interrupted")
 			c.configMap("edited", "{state: down}")
 			c.Managed.Delete(t, ref.ConfigMap(c.Name, "deleted"))
+
+			// An API server that is starting refuses everybody for a moment.
+			started := c.agent.ManagedProxy.Inject(proxy.Fail(http.StatusForbidden), proxy.Resource("configmaps"))
+			heal()
+			c.waitMetric(1, polled, "reason=forbidden")
 			w.keeps(facts{"Available": "True*"})
 
-			heal()
+			started()
 			w.wait(facts{"edited.state": "down", "deleted/Available": "False*"})
 		})
 	}

@@ -3,6 +3,7 @@ package objectwatch
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,13 +50,17 @@ func (s *stream[K]) fallBack(err error) {
 	if why == s.fallback {
 		return
 	}
+	// An interruption shorter than the poll interval does not make every object
+	// unreadable. That includes the refusals of an API server that is starting.
+	firstPoll := time.Duration(0)
+	if why == interrupted || s.fallback == interrupted {
+		firstPoll = s.watches.opts.PollInterval
+	}
 	s.setFallback(why)
 
-	// An interruption shorter than the poll interval, such as a restart of the
-	// API server, does not make every object unreadable.
-	level, firstPoll := slog.LevelDebug, s.watches.opts.PollInterval
+	level := slog.LevelDebug
 	if why.lasting() {
-		level, firstPoll = slog.LevelWarn, 0
+		level = slog.LevelWarn
 	}
 	slog.Log(s.ctx, level, "Cannot watch; polling instead", append(s.logAttrs(), "reason", why, "error", err)...)
 	s.pollAll(firstPoll)
