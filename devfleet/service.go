@@ -1,6 +1,7 @@
 package devfleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,7 +21,9 @@ import (
 // ServiceOptions describe one of Pennant's services, as its chart's values would.
 type ServiceOptions struct {
 	// Name is that of the binary in bin/ and of the chart in charts/.
-	Name      string
+	Name string
+	// Program, if set, is another binary in bin/ to run with that chart's rights.
+	Program   string
 	Namespace string
 	// Mode is empty for a service that has none.
 	Mode string
@@ -58,7 +61,7 @@ func (f *Fleet) Binary(name string) (string, error) {
 
 // NewService prepares a replica, which Start then runs.
 func (f *Fleet) NewService(options ServiceOptions, kubeconfigs Kubeconfigs) (*Service, error) {
-	binary, err := f.Binary(options.Name)
+	binary, err := f.Binary(cmp.Or(options.Program, options.Name))
 	if err != nil {
 		return nil, err
 	}

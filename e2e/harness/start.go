@@ -26,6 +26,9 @@ func Mode(mode string) Option { return func(l *launch) { l.Mode = mode } }
 // AgentNamespace, and otherwise "pennant".
 func Namespace(namespace string) Option { return func(l *launch) { l.Namespace = namespace } }
 
+// Program runs another binary of bin/ in the service's place, with its rights.
+func Program(name string) Option { return func(l *launch) { l.Program = name } }
+
 // Args adds flags, which win over the harness's own.
 func Args(args ...string) Option { return func(l *launch) { l.Args = append(l.Args, args...) } }
 
