@@ -43,7 +43,7 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 		return queue.Done, nil
 	}
 	place, ours := verdict.Locate(addon)
-	namespace, followed := c.leases.At(place)
+	namespace, followed := c.leases.Find(name, place)
 	if !ours || !followed { // If it is yet to be followed, its event is on the way.
 		return queue.Done, nil
 	}

@@ -84,7 +84,7 @@ func (c *controller) availabilityChanged(change informer.Change[*clusterv1.Manag
 func (c *controller) countUnreadable() (count float64) {
 	for _, addon := range c.addons.List() {
 		place, ours := verdict.Locate(addon)
-		namespace, followed := c.leases.At(place)
+		namespace, followed := c.leases.Find(addon.Name, place)
 		if ours && followed && c.queue.Owns(addon.Name) && namespace.Read(addon.Name).Outage.Err != nil {
 			count++
 		}

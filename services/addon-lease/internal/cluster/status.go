@@ -68,19 +68,26 @@ func (o *observations) apply(status clusterv1.ManagedClusterStatus, namespace st
 		return !began.IsZero() && !now.Before(deadline)
 	}
 
-	if o.probe.ok() {
+	serverDown := lasted(o.serverFailingSince, apiServerPatience)
+	switch {
+	case o.probe.ok():
 		conditions.Set(&status.Conditions, conditions.True(clusterv1.ManagedClusterConditionAvailable,
 			"ManagedClusterAvailable", "Managed cluster is available"))
-	} else if lasted(o.serverFailingSince, apiServerPatience) {
+	case serverDown:
 		conditions.Set(&status.Conditions, conditions.False(clusterv1.ManagedClusterConditionAvailable,
 			"ManagedClusterKubeAPIServerUnavailable",
 			fmt.Sprintf("The kube-apiserver is not ok, status code: %d, %s", o.probe.code, conditions.Truncate(o.probe.detail, maxDetail))))
 	}
-	if o.workStatusLive {
+	const stale = ", so the status of this cluster's works may be stale."
+	switch {
+	case serverDown:
+		conditions.Set(&status.Conditions, conditions.False(api.WorkStatusAvailable, "APIServerUnavailable",
+			"work-status cannot work without the kube-apiserver"+stale))
+	case o.workStatusLive:
 		conditions.Set(&status.Conditions, conditions.True(api.WorkStatusAvailable, "ReplicaRunning", "work-status has a live replica."))
-	} else if lasted(o.workStatusMissingSince, workStatusPatience) {
+	case lasted(o.workStatusMissingSince, workStatusPatience):
 		conditions.Set(&status.Conditions, conditions.False(api.WorkStatusAvailable, "NoLiveReplica",
-			fmt.Sprintf("work-status has no live replica in namespace %s, so the status of this cluster's works may be stale.", namespace)))
+			"work-status has no live replica in namespace "+namespace+stale))
 	}
 	status.Version.Kubernetes = cmp.Or(o.probe.version, status.Version.Kubernetes)
 	return status, recheckAt

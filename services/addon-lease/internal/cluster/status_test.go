@@ -25,14 +25,16 @@ func TestFaultsShowOnlyOnceTheyLast(t *testing.T) {
 		// work-status restarts.
 		{second: 10, code: 200, available: "True", worksRead: "True", recheckAt: at(25)},
 		{second: 24, code: 200, live: true, available: "True", worksRead: "True"},
-		// The API server fails briefly, and then for long. Neither is work-status's fault.
+		// The API server fails briefly, and then for long.
 		{second: 30, code: 500, blind: true, available: "True", worksRead: "True", recheckAt: at(50)},
 		{second: 49, code: 200, live: true, available: "True", worksRead: "True"},
 		{second: 60, code: 0, blind: true, available: "True", worksRead: "True", recheckAt: at(80)},
-		{second: 80, code: 500, blind: true, available: "False", worksRead: "True"},
-		// It returns, and work-status does not.
-		{second: 200, code: 200, available: "True", worksRead: "True", recheckAt: at(215)},
-		{second: 215, code: 200, available: "True", worksRead: "False"},
+		{second: 80, code: 500, blind: true, available: "False", worksRead: "False"},
+		{second: 200, code: 200, available: "True", worksRead: "False", recheckAt: at(215)},
+		{second: 201, code: 200, live: true, available: "True", worksRead: "True"},
+		// work-status dies.
+		{second: 300, code: 200, available: "True", worksRead: "True", recheckAt: at(315)},
+		{second: 315, code: 200, available: "True", worksRead: "False"},
 	}
 	var seen observations
 	status := clusterv1.ManagedClusterStatus{Version: clusterv1.ManagedClusterVersion{Kubernetes: "v1.34.0"}}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,48 +21,63 @@ import (
 	"pennant.dev/pennant/services/addon-lease/internal/verdict"
 )
 
-const (
-	everyLease     = ""
-	confirmTimeout = 5 * time.Second
-)
+const confirmTimeout = 5 * time.Second
 
 var errNotListed = errors.New("the API server has not listed its namespace yet")
 
 // Namespace is what is known of the Leases in one namespace.
 type Namespace struct {
 	client coordinationclient.LeaseInterface // Nil if the namespace can hold no add-on's Lease.
-	notify func(lease string, cause telemetry.Cause)
+	notify func(addon string, cause telemetry.Cause)
 	stop   func()
-	users  int // Guarded by the Watcher.
 
 	mu                   sync.Mutex
+	users                map[string]time.Time // Since when each add-on's Lease has been sought here.
 	leases               map[string]*verdict.Sighting
 	watchErr, confirmErr error
 	outage               verdict.Outage
 }
 
-func watchNamespace(ctx context.Context, client coordinationclient.LeaseInterface, name string, notify func(string, telemetry.Cause)) *Namespace {
-	n := &Namespace{
-		client: client, notify: notify, leases: map[string]*verdict.Sighting{},
-		watchErr: errNotListed, outage: verdict.Outage{Err: errNotListed, Start: time.Now()},
-	}
+func newNamespace(notify func(string, telemetry.Cause)) *Namespace {
+	return &Namespace{notify: notify, stop: func() {}, users: map[string]time.Time{}, leases: map[string]*verdict.Sighting{}}
+}
+
+func (n *Namespace) watch(ctx context.Context, client coordinationclient.LeaseInterface, name string) {
+	n.client, n.watchErr, n.outage = client, errNotListed, verdict.Outage{Err: errNotListed, Start: time.Now()}
 	cache := informer.New(client, informer.Options[*coordinationv1.Lease]{Name: "the Leases in " + name, KeepManagedFields: true})
 	cache.OnChange(func(change informer.Change[*coordinationv1.Lease]) {
-		lease := change.Object().Name
-		n.update(func() { n.see(lease, change.New) })
-		notify(lease, change.Observed())
+		lease, used := change.Object().Name, false
+		n.update(func() {
+			n.see(lease, change.New)
+			_, used = n.users[lease]
+		})
+		if used {
+			n.notify(lease, change.Observed())
+		}
 	})
 	cache.OnHealth(func(err error) { n.update(func() { n.watchErr, n.confirmErr = err, nil }) })
 	ctx, n.stop = context.WithCancel(ctx)
 	go cache.Run(ctx)
-	return n
 }
 
-// Read returns what is known of a Lease, without a request.
+func (n *Namespace) addUser(addon string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.users[addon] = time.Now()
+}
+
+func (n *Namespace) removeUser(addon string) (left int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.users, addon)
+	return len(n.users)
+}
+
+// Read returns what is known of an add-on's Lease, without a request.
 func (n *Namespace) Read(name string) verdict.Reading {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return verdict.Reading{Lease: n.leases[name], Outage: n.outage}
+	return verdict.Reading{Lease: n.leases[name], Outage: n.outage, SoughtSince: n.users[name]}
 }
 
 // Unconfirmed reports whether the last Confirm failed, and nothing has been
@@ -122,8 +139,12 @@ func (n *Namespace) update(edit func()) {
 		n.outage.End = time.Now()
 	}
 	n.outage.Err = err
-	n.mu.Unlock()
+	var affected []string
 	if (before == nil) != (err == nil) {
-		n.notify(everyLease, telemetry.Because("Leases became readable or unreadable"))
+		affected = slices.Collect(maps.Keys(n.users))
+	}
+	n.mu.Unlock()
+	for _, addon := range affected {
+		n.notify(addon, telemetry.Because("Leases became readable or unreadable"))
 	}
 }

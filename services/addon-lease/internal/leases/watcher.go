@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"pennant.dev/pennant/libs/kubeclient"
 	"pennant.dev/pennant/libs/telemetry"
@@ -49,7 +48,7 @@ func (w *Watcher) Follow(addon string, place verdict.Place) {
 	if w.namespaces[place] == nil {
 		w.namespaces[place] = w.open(place)
 	}
-	w.namespaces[place].users++
+	w.namespaces[place].addUser(addon)
 }
 
 // Drop stops following the add-on's Lease.
@@ -59,12 +58,12 @@ func (w *Watcher) Drop(addon string) {
 	w.drop(addon)
 }
 
-// At returns the namespace at place, if any add-on's Lease is followed there.
-func (w *Watcher) At(place verdict.Place) (*Namespace, bool) {
+// Find returns the namespace at place, if the add-on's Lease is followed there.
+func (w *Watcher) Find(addon string, place verdict.Place) (*Namespace, bool) {
+	place = w.canonical(place)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	namespace, ok := w.namespaces[w.canonical(place)]
-	return namespace, ok
+	return w.namespaces[place], w.addons[addon] == place
 }
 
 func (w *Watcher) canonical(place verdict.Place) verdict.Place {
@@ -79,46 +78,22 @@ func (w *Watcher) drop(addon string) {
 	}
 	delete(w.addons, addon)
 	namespace := w.namespaces[place]
-	if namespace.users--; namespace.users == 0 {
+	if namespace.removeUser(addon) == 0 {
 		namespace.stop()
 		delete(w.namespaces, place)
 	}
 }
 
 func (w *Watcher) open(place verdict.Place) *Namespace {
+	namespace := newNamespace(w.notify)
 	// No add-on's Lease can be in these, and the nodes' would flood us.
 	if place.Namespace == corev1.NamespaceNodeLease || len(validation.IsDNS1123Label(place.Namespace)) > 0 {
-		return &Namespace{stop: func() {}}
+		return namespace
 	}
-	return watchNamespace(w.ctx, w.client(place), place.Namespace, func(lease string, cause telemetry.Cause) {
-		for _, addon := range w.usersOf(place, lease) {
-			w.notify(addon, cause)
-		}
-	})
-}
-
-func (w *Watcher) client(place verdict.Place) coordinationclient.LeaseInterface {
 	cluster := w.managed
 	if place.Hosted {
 		cluster = w.hosting
 	}
-	return cluster.Kube.CoordinationV1().Leases(place.Namespace)
-}
-
-// usersOf returns the add-ons that a change to a Lease, or to everyLease, concerns.
-func (w *Watcher) usersOf(place verdict.Place, lease string) (addons []string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if lease != everyLease {
-		if w.addons[lease] == place {
-			return []string{lease}
-		}
-		return nil
-	}
-	for addon, at := range w.addons {
-		if at == place {
-			addons = append(addons, addon)
-		}
-	}
-	return addons
+	namespace.watch(w.ctx, cluster.Kube.CoordinationV1().Leases(place.Namespace), place.Namespace)
+	return namespace
 }

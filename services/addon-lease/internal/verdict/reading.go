@@ -51,6 +51,8 @@ type Reading struct {
 	Lease *Sighting
 	// Outage is the latest one, if any.
 	Outage Outage
+	// SoughtSince is when this process began to look for the Lease.
+	SoughtSince time.Time
 }
 
 // renewedAt places the renewal on the local clock, so that a holder whose clock

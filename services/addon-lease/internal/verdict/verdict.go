@@ -19,6 +19,10 @@ const (
 	minGrace     = time.Second
 	maxGrace     = 24 * time.Hour
 
+	// claimWait lets the deployer of a new add-on say that it judges the health
+	// itself, before we report a missing Lease that was never meant to exist.
+	claimWait = 2 * time.Second
+
 	// GraceAnnotation sets the grace of one add-on.
 	GraceAnnotation = api.Group + "/lease-grace"
 
@@ -67,6 +71,8 @@ func (p Policy) judge(addon *addonv1alpha1.ManagedClusterAddOn, reading Reading,
 		return Verdict{RecheckAt: outage.Start.Add(grace)}
 	case outage.Err != nil:
 		return Verdict{Condition: unreadable(addon, outage.Err)}
+	case lease == nil && unclaimed(addon) && now.Before(reading.SoughtSince.Add(claimWait)):
+		return Verdict{RecheckAt: reading.SoughtSince.Add(claimWait)}
 	case lease == nil:
 		return Verdict{Condition: notFound(addon)}
 	case lease.Claimed.IsZero():
@@ -88,6 +94,11 @@ func (p Policy) judge(addon *addonv1alpha1.ManagedClusterAddOn, reading Reading,
 		}
 	}
 	return Verdict{Condition: stopped(addon)}
+}
+
+// unclaimed reports whether nobody has said yet how the add-on is checked.
+func unclaimed(addon *addonv1alpha1.ManagedClusterAddOn) bool {
+	return addon.Status.HealthCheck.Mode == "" && current(addon) == nil
 }
 
 // graceOf returns the add-on's grace. With an error, it is the policy's own.

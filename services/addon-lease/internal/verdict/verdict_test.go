@@ -62,6 +62,8 @@ func TestJudge(t *testing.T) {
 		"missing":                 {want: Verdict{Condition: isMissing}},
 		"missing on the host":     {annotations: hosted, want: Verdict{Condition: isMissingOnHost}},
 		"nothing new":             {current: isTrue, reading: Reading{Lease: lease(Forward, 0, 0, 0)}, want: Verdict{RecheckAt: at(300)}},
+		"missing, for an add-on that has just come": {reading: Reading{SoughtSince: at(-1)}, want: Verdict{RecheckAt: at(1)}},
+		"missing after our restart":                 {current: isTrue, reading: Reading{SoughtSince: now}, want: Verdict{Condition: isMissing}},
 		"an older stock's message": {
 			annotations: hosted, current: isMissing,
 			want: Verdict{Condition: isMissingOnHost}, beside: &Verdict{},
