@@ -21,6 +21,8 @@ const stopTimeout = time.Minute
 type Command struct {
 	Path string
 	Args []string
+	// Dir is the working directory, if not the parent's.
+	Dir string
 	// Env is added to the parent's environment.
 	Env []string
 	// LogFile has the process's output appended to it.
@@ -49,7 +51,8 @@ func (c Command) Start() (*Process, error) {
 	}
 
 	cmd := exec.Command(c.Path, c.Args...)
-	cmd.Env = append(os.Environ(), c.Env...)
+	cmd.Dir = c.Dir
+	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	// In a group of its own, the child misses the terminal's Ctrl-C, which
 	// leaves the order of shutdown to the parent.

@@ -1,43 +1,34 @@
 package harness_test
 
 import (
-	"fmt"
 	"testing"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-
+	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-const deployment = `
-apiVersion: apps/v1
-kind: Deployment
-metadata: {namespace: %s, name: agent}
+const work = `
+apiVersion: work.open-cluster-management.io/v1
+kind: ManifestWork
+metadata: {namespace: %s, name: hello}
 spec:
-  replicas: 2
-  selector: {matchLabels: {app: agent}}
-  template:
-    metadata: {labels: {app: agent}}
-    spec: {containers: [{name: agent, image: agent}]}
+  workload:
+    manifests:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: hello}}
 `
 
-func TestDeploymentBreaks(t *testing.T) {
+func TestWorkIsAppliedThroughConflicts(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCluster(t)
-	c.Managed.Simulate(t, c.Name)
-	agent := ref.Deployment(c.Name, "agent")
+	agent := c.Start(t, "work-apply", harness.Proxied())
+	agent.HubProxy.Inject(proxy.Fail(409), proxy.Resource("manifestworks/status"), proxy.Times(3))
 
-	c.Managed.Apply(t, deployment, c.Name)
-	c.Managed.WaitCondition(t, agent, "Available", "True", "MinimumReplicasAvailable")
+	c.Hub.Apply(t, work, c.Name)
 
-	c.Managed.Patch(t, agent, `metadata: {annotations: {simulator.pennant.dev/state: broken}}`)
-	harness.WaitFor(t, c.Managed, agent, func(d *appsv1.Deployment) error {
-		if d.Status.ReadyReplicas != 0 || d.Status.ObservedGeneration != d.Generation {
-			return fmt.Errorf("status is %+v", d.Status)
-		}
-		return nil
-	})
+	c.Hub.WaitCondition(t, ref.Work(c.Name, "hello"), "Applied", "True", "")
+	harness.Settle(t, time.Second, agent.HubProxy, proxy.Work)
 }

@@ -5,7 +5,7 @@
 // disturbs a server takes its own, from [NewHub] or [NewManaged]. Every helper
 // fails the test on an error, and whatever a test starts ends with it.
 //
-// example_test.go shows each part in use.
+// example_test.go has an example, and docs/development.md a guide.
 package harness
 
 import (

@@ -57,6 +57,18 @@ func TestSimulatorPlaysEachKind(t *testing.T) {
 	}
 }
 
+const deployment = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {namespace: %s, name: agent}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: agent}}
+  template:
+    metadata: {labels: {app: agent}}
+    spec: {containers: [{name: agent, image: agent}]}
+`
+
 func TestSimulatorRenewsALeaseOnlyWhileItsWorkloadIsHealthy(t *testing.T) {
 	t.Parallel()
 	server := harness.Managed(t)

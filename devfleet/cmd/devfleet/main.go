@@ -31,7 +31,7 @@ func main() {
 	switch err := newCommand().ExecuteContext(ctx); {
 	case err == nil:
 	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "\nInterrupted. Nothing is left running.")
+		fmt.Fprintln(os.Stderr, "\nInterrupted.")
 		os.Exit(exitInterrupted)
 	default:
 		fmt.Fprintln(os.Stderr, "devfleet:", err)
