@@ -3,12 +3,13 @@ DIST ?= dist
 # This one names no server, so that nothing is ever pulled from a stranger.
 LOCAL_REGISTRY := localhost/pennant
 REGISTRY ?= $(LOCAL_REGISTRY)
-ARCHS ?= $(shell go env GOARCH)
+HOST := $(shell go env GOOS GOARCH)
+ARCHS ?= $(lastword $(HOST))
 PREFIX ?= $(shell [ -w /usr/local/bin ] && echo /usr/local || echo "$$HOME/.local")
 
 IMAGE_TAG = $(subst /,_,$(subst +,_,$(VERSION)))
 # On Linux, an image for this machine holds the very binary that is in bin/.
-IMAGE_BINARIES = $(patsubst bin/$(shell go env GOOS)-$(shell go env GOARCH)/%,bin/%,$(ARCHS:%=bin/linux-%/$(1)))
+IMAGE_BINARIES = $(patsubst bin/$(firstword $(HOST))-$(lastword $(HOST))/%,bin/%,$(ARCHS:%=bin/linux-%/$(1)))
 PROGRAMS = $$(find bin -maxdepth 1 -type f ! -name devfleet)
 
 .PHONY: charts images push-images dist install test-pods

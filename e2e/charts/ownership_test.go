@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"pennant.dev/pennant/devfleet"
@@ -83,29 +82,29 @@ func TestCRDsCanBeLeftOutWithoutACluster(t *testing.T) {
 	}
 }
 
+// No other test installs work-apply on its own cluster, so this one has the namespace to itself.
 func TestAddonNamespaceIsCreatedIfAbsentAndKept(t *testing.T) {
 	t.Parallel()
+	server := harness.Managed(t)
 	namespace := ref.To("v1", "Namespace", "", "open-cluster-management-agent-addon")
-	for name, exists := range map[string]bool{"absent": false, "present": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			server := harness.NewServer(t, devfleet.ServerOptions{})
-			if exists {
-				harness.Check(t, server.EnsureNamespace(t.Context(), namespace.Name))
-			}
-			h := online(t, server)
-			deploy(t, h, "work-apply")
-			deploy(t, h, "work-apply", "--set", "image.tag=v2")
-			h.Run(t, "rollback", "work-apply")
-			h.Run(t, "uninstall", "work-apply")
+	afterARelease := func() *corev1.Namespace {
+		h := online(t, server)
+		deploy(t, h, "work-apply")
+		deploy(t, h, "work-apply", "--set", "image.tag=v2")
+		h.Run(t, "rollback", "work-apply")
+		h.Run(t, "uninstall", "work-apply")
+		return harness.Get[corev1.Namespace](t, server, namespace)
+	}
 
-			got := harness.Get[corev1.Namespace](t, server, namespace)
-			if got.DeletionTimestamp != nil {
-				t.Error("the namespace is being deleted")
-			}
-			if claimed := metav1.HasAnnotation(got.ObjectMeta, "meta.helm.sh/release-name"); claimed == exists {
-				t.Errorf("the release owns the namespace: %t", claimed)
-			}
-		})
+	harness.Check(t, server.CheckGone(t.Context(), namespace))
+	if afterARelease().DeletionTimestamp != nil {
+		t.Fatal("the namespace is being deleted")
+	}
+
+	// Now as if somebody else had made it.
+	server.Patch(t, namespace, `metadata: {annotations: null}`)
+	before := harness.Get[corev1.Namespace](t, server, namespace)
+	if diff := cmp.Diff(before, afterARelease()); diff != "" {
+		t.Errorf("a release changed the namespace (-before +after):\n%s", diff)
 	}
 }

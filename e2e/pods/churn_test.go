@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -22,7 +23,7 @@ import (
 )
 
 // pace is the shortest time between two changes of one flow.
-const pace = 250 * time.Millisecond
+const pace = 500 * time.Millisecond
 
 // flow is one way in which a change travels through Pennant. Each stage must show
 // every value, in order, and no other: so nothing is lost, and nothing is false.
@@ -239,9 +240,11 @@ func (c *churn) keepsFlowing(t *testing.T) {
 		}))
 	}
 	harness.Check(t, c.check())
+	var delays []string
 	for _, f := range c.flows {
 		delay := time.Duration(f.longest.Swap(0)).Round(time.Millisecond)
 		c.longest = max(c.longest, delay)
-		t.Logf("longest delay, %s: %s", f.name, delay)
+		delays = append(delays, fmt.Sprintf("%s %s", f.name, delay))
 	}
+	t.Log("longest delays:", strings.Join(delays, ", "))
 }

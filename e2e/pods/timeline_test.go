@@ -53,7 +53,10 @@ func (s *scenario) follow(t *testing.T, object ref.Object, read reading) *timeli
 	line := &timeline{object: object}
 	line.add(read(&append(list.Items, absent)[0]))
 
-	watcher, err := watchtools.NewRetryWatcherWithContext(t.Context(), list.GetResourceVersion(), &cache.ListWatch{
+	// It outlives the test's context, for the cleanups that still read it.
+	ctx, stop := context.WithCancel(context.Background())
+	t.Cleanup(stop)
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = byName
 			return resource.Watch(ctx, options)

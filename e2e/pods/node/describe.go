@@ -30,7 +30,7 @@ func (c *Cluster) Describe(ctx context.Context) string {
 			fmt.Fprintf(&b, "--- %s\n%s\n", file, process.Tail(string(content), logLines))
 		}
 	}
-	if events, err := c.Kube.CoreV1().Events("").List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"}); err == nil {
+	if events, err := c.Kube.CoreV1().Events("").List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,reason!=MissingClusterDNS"}); err == nil {
 		b.WriteString("--- warnings\n")
 		for _, event := range events.Items {
 			fmt.Fprintf(&b, "%s/%s: %s: %s\n", event.Namespace, event.InvolvedObject.Name, event.Reason, event.Message)
