@@ -45,6 +45,7 @@ func (c *controller) apply(ctx context.Context, work *workv1.ManifestWork) (queu
 	tasks := plan(work, manifests, r)
 	prunable, kept := record.Leftovers(r, manifests)
 	if isComplete(work) {
+		unknownGroups = nil
 		prunable = slices.DeleteFunc(prunable, func(e record.Entry) bool { return !leftBehind(work, e.ResourceIdentifier) })
 	}
 	unknownSince := c.memory.begin(work, idsOf(tasks), unknownGroups, time.Now())
@@ -107,10 +108,9 @@ func (p *pass) applyAll(ctx context.Context, tasks []task) error {
 		if err := p.visitIfDue(ctx, t, !known); err != nil {
 			return err
 		}
-		history := p.memory.history(p.work.Name, t.ID())
-		p.recheckAt(history.RetryAt())
-		t.Err = history.Last.Err
-		if uid := history.Last.Left.UID; uid != "" {
+		last := p.memory.history(p.work.Name, t.ID()).Last
+		t.Err = last.Err
+		if uid := last.Left.UID; uid != "" {
 			p.entries.Set(t.Manifest, uid)
 		} else if t.Err == nil {
 			delete(p.entries, t.ID())

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/kubeclient"
 	"pennant.dev/pennant/services/work-apply/internal/manifest"
 	"pennant.dev/pennant/services/work-apply/internal/record"
 )
@@ -63,6 +66,9 @@ func (c *controller) awaitRecordGone(ctx context.Context, work *workv1.ManifestW
 	out, err := c.dissolve(ctx, r, work)
 	if err != nil {
 		return err
+	}
+	if out.done && !slices.ContainsFunc(r.Finalizers, func(f string) bool { return f != workv1.AppliedManifestWorkFinalizer }) {
+		return apierrors.NewConflict(kubeclient.AppliedManifestWorks.GroupResource(), r.Name, errors.New("it has just gone"))
 	}
 	text := "waiting until its AppliedManifestWork, which is being deleted, is gone"
 	if len(out.notes) > 0 {

@@ -13,6 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/keymutex"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/app"
@@ -25,13 +26,14 @@ import (
 	"pennant.dev/pennant/libs/queue"
 	"pennant.dev/pennant/libs/telemetry"
 	"pennant.dev/pennant/services/work-apply/internal/kinds"
+	"pennant.dev/pennant/services/work-apply/internal/manifest"
 	"pennant.dev/pennant/services/work-apply/internal/record"
 	"pennant.dev/pennant/services/work-apply/internal/report"
 )
 
 const (
-	name   = "work-apply"
-	byWork = "work"
+	controllerName = "work-apply"
+	byWork         = "work"
 
 	// reconcileTimeout leaves room for several slow admission webhooks in one work.
 	reconcileTimeout = 5 * time.Minute
@@ -64,6 +66,7 @@ type controller struct {
 	queue    *queue.Queue[string]
 	memory   *memory
 	contests *contest.Tracker[contested]
+	turns    keymutex.KeyMutex
 }
 
 // contested is an object of a work or, with no ID, the work's record.
@@ -89,7 +92,8 @@ func Setup(ctx context.Context, svc *app.Service, options Options) error {
 		events:     svc.Events(svc.Hub),
 		kinds:      kinds.NewCatalog(svc.Managed.Kube.Discovery().RESTClient()),
 		memory:     newMemory(),
-		contests:   contest.New[contested](name),
+		contests:   contest.New[contested](controllerName),
+		turns:      keymutex.NewHashed(4096),
 		records: informer.New(recordClient, informer.Options[*record.Record]{
 			Indexes: map[string]func(*record.Record) []string{
 				byWork: func(r *record.Record) []string { return []string{r.Spec.ManifestWorkName} },
@@ -105,7 +109,7 @@ func Setup(ctx context.Context, svc *app.Service, options Options) error {
 		Trim: func(crd *metav1.PartialObjectMetadata) { crd.Labels, crd.Annotations = nil, nil },
 	})
 	c.queue = app.Queue(svc, queue.Controller[string]{
-		Name: name, Reconcile: c.reconcile, Keys: c.keys, Release: c.forget, Timeout: reconcileTimeout, MaxBackoff: time.Minute,
+		Name: controllerName, Reconcile: c.reconcile, Keys: c.keys, Release: c.forget, Timeout: reconcileTimeout, MaxBackoff: time.Minute,
 	})
 
 	c.hub.works.OnChange(c.workChanged)
@@ -144,6 +148,14 @@ func (c *controller) keys() []string {
 func (c *controller) forget(work string) {
 	c.objects.Release(work)
 	c.memory.forget(work)
+}
+
+// takeTurn keeps the workers from overtaking each other at an object that many
+// works share. That only saves conflicts: each write has its own precondition.
+func (c *controller) takeTurn(id workv1.ResourceIdentifier) (done func()) {
+	key := manifest.Describe(id)
+	c.turns.LockKey(key)
+	return func() { _ = c.turns.UnlockKey(key) } // A hashed mutex never fails.
 }
 
 func (c *controller) workChanged(change informer.Change[*workv1.ManifestWork]) {

@@ -75,10 +75,13 @@ func (m *memory) history(work string, id workv1.ResourceIdentifier) drift.Histor
 	return *m.works[work].objects[id]
 }
 
-func (m *memory) finish(work string, id workv1.ResourceIdentifier, visit drift.Visit) {
+// finish returns when to retry a visit that failed.
+func (m *memory) finish(work string, id workv1.ResourceIdentifier, visit drift.Visit) time.Time {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.works[work].objects[id].Finish(visit)
+	history := m.works[work].objects[id]
+	history.Finish(visit)
+	return history.RetryAt()
 }
 
 // observe reports whether a watch event calls for a reconcile. Any event does

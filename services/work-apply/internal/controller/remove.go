@@ -39,10 +39,10 @@ func (c *controller) remove(ctx context.Context, work *workv1.ManifestWork) (err
 	if err == nil && out.done {
 		return c.hub.letGo(ctx, work)
 	}
-	if apierrors.IsConflict(err) && out.err == nil {
-		return err
-	}
-	if err != nil && out.err == nil {
+	if err != nil && out.err == nil { // The record failed, and not an object.
+		if apierrors.IsConflict(err) {
+			return err
+		}
 		out.notes = append(out.notes, err.Error())
 	}
 	_, reportErr := c.hub.report(ctx, work, func(work *workv1.ManifestWork) { report.Deleting(work, out.notes) })
@@ -76,8 +76,10 @@ func (c *controller) recordsToRemove(ctx context.Context, work *workv1.ManifestW
 	records := c.records.ByIndex(byWork, work.Name)
 	if c.agent.Pick(records) == nil {
 		live, err := c.readRecord(ctx, c.agent.Name(work.Name))
-		if err != nil {
-			return nil, ignoreNotFound(err)
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
 		}
 		records = []*record.Record{live}
 	}
@@ -85,13 +87,6 @@ func (c *controller) recordsToRemove(ctx context.Context, work *workv1.ManifestW
 	return slices.DeleteFunc(records, func(r *record.Record) bool {
 		return r != picked && !c.agent.Owns(r) || record.FollowsAnother(r, work)
 	}), nil
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 func (c *controller) readRecord(ctx context.Context, name string) (*record.Record, error) {
@@ -170,6 +165,7 @@ func (c *controller) release(ctx context.Context, r *record.Record, work *workv1
 }
 
 func (c *controller) releaseOne(ctx context.Context, r *record.Record, entry record.Entry, orphan bool) (done bool, _ error) {
+	defer c.takeTurn(entry.ResourceIdentifier)()
 	ctx, cancel := context.WithTimeout(ctx, visitTimeout)
 	defer cancel()
 	// In a version that is no longer served, an object would only seem to be gone.

@@ -33,11 +33,15 @@ type interruption struct{ error }
 // visitIfDue applies a manifest unless the last outcome stands. The outcome goes
 // into memory; an error means that the pass cannot go on.
 func (p *pass) visitIfDue(ctx context.Context, t task, isNew bool) error {
-	history, key := p.memory.history(p.work.Name, t.ID()), contested{p.work.Name, t.ID()}
+	history := p.memory.history(p.work.Name, t.ID())
 	visit := drift.Visit{Inputs: t.inputs, Began: time.Now()}
 	why := history.Due(t.inputs, visit.Began)
+	if why == drift.NotDue {
+		p.recheckAt(history.RetryAt())
+		return nil
+	}
 	repairing := why == drift.Drifted || why == drift.Vanished
-	if why == drift.NotDue || repairing && p.postpone(ctx, t, why, history) {
+	if repairing && p.postpone(ctx, t, why, history) {
 		return nil
 	}
 
@@ -45,20 +49,24 @@ func (p *pass) visitIfDue(ctx context.Context, t task, isNew bool) error {
 	if interrupted, is := errors.AsType[interruption](err); is {
 		return interrupted.error
 	}
-	if err != nil && (ctx.Err() != nil || errors.Is(err, shard.ErrNotOwner)) {
-		return errors.Join(ctx.Err(), redact(t.Manifest, err))
-	}
 	visit.At, visit.Err = time.Now(), redact(t.Manifest, err)
+	if err != nil && (ctx.Err() != nil || errors.Is(err, shard.ErrNotOwner)) {
+		return visit.Err
+	}
 	if result.Live != nil {
 		visit.Left = drift.Sight(result.Live)
 	}
 	if _, denied := errors.AsType[*executor.Denied](err); denied {
 		visit.RetryAfter = executor.RetryAfter
 	}
-	p.memory.finish(p.work.Name, t.ID(), visit)
+	p.recheckAt(p.memory.finish(p.work.Name, t.ID(), visit))
 
 	if repairing && (result.Changed || err != nil) {
-		p.contests.Wrote(key, string(t.inputs[:]), visit.At)
+		p.contests.Wrote(contested{p.work.Name, t.ID()}, string(t.inputs[:]), visit.At)
+	}
+	if result.Changed && why != drift.Edited && history.Last.Left.UID != visit.Left.UID {
+		// A watch that polls would miss the object if it went again before the next poll.
+		p.objectChanged(p.work.Name, t.ref(), p.objects.Read(ctx, p.work.Name, t.ref()))
 	}
 	switch what := manifest.Describe(t.ID()); {
 	case result.Changed && repairing:
@@ -92,6 +100,7 @@ func (p *pass) postpone(ctx context.Context, t task, why drift.Reason, history d
 }
 
 func (p *pass) visit(ctx context.Context, t task, isNew bool) (object.Result, error) {
+	defer p.takeTurn(t.ID())()
 	ctx, cancel := context.WithTimeout(ctx, visitTimeout)
 	defer cancel()
 	if !t.finished {

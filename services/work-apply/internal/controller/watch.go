@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -19,7 +20,10 @@ var (
 	lifecycle = objectwatch.Fields{
 		{"metadata", "ownerReferences"}, {"metadata", "deletionTimestamp"}, {"metadata", "annotations", api.PausedAnnotation},
 	}
-	everyWrite = objectwatch.Fields{
+	// everyWrite suits kinds without a generation, where any write may be drift.
+	everyWrite = objectwatch.Fields{{"metadata", "resourceVersion"}, {"metadata", "annotations", api.PausedAnnotation}}
+	// everyEdit lets drift tell an edit from a change of status.
+	everyEdit = objectwatch.Fields{
 		{"metadata", "ownerReferences"}, {"metadata", "deletionTimestamp"}, {"metadata", "annotations"},
 		{"metadata", "labels"}, {"metadata", "generation"}, {"metadata", "resourceVersion"},
 	}
@@ -29,13 +33,14 @@ var (
 func (c *controller) watch(ctx context.Context, work string, tasks []task, releasing []record.Entry) error {
 	objects := make(map[objectwatch.Ref]objectwatch.Fields, len(tasks)+len(releasing))
 	for _, t := range tasks {
-		ref := objectwatch.Ref{Resource: t.Resource(), Namespace: t.Meta.Namespace, Name: t.Meta.Name}
-		switch {
+		switch ref := t.ref(); {
 		case t.finished:
 		case t.strategy.Type == workv1.UpdateStrategyTypeReadOnly, t.strategy.Type == workv1.UpdateStrategyTypeCreateOnly:
 			objects[ref] = lifecycle
-		default:
+		case t.Meta.Group == rbacv1.GroupName, t.Meta.Group == "" && t.Meta.Kind != "Pod":
 			objects[ref] = everyWrite
+		default:
+			objects[ref] = everyEdit
 		}
 	}
 	for _, entry := range releasing {
@@ -60,6 +65,10 @@ func (c *controller) objectChanged(work string, ref objectwatch.Ref, state objec
 	if c.memory.observe(work, id, sighting) {
 		c.queue.Add(work, ref.Observed())
 	}
+}
+
+func (t task) ref() objectwatch.Ref {
+	return objectwatch.Ref{Resource: t.Resource(), Namespace: t.Meta.Namespace, Name: t.Meta.Name}
 }
 
 func resourceOf(entry record.Entry) schema.GroupVersionResource {

@@ -47,16 +47,13 @@ type Sighting struct {
 
 // Sight takes a sighting of an object, of which it reads only metadata.
 func Sight(o metav1.Object) Sighting {
-	var body any = o.GetGeneration()
+	s := Sighting{UID: o.GetUID(), ResourceVersion: o.GetResourceVersion(), Paused: object.Paused(o)}
 	if o.GetGeneration() == 0 {
-		body = o.GetResourceVersion()
+		s.content = DigestOf(s.ResourceVersion)
+	} else {
+		s.content = DigestOf(o.GetGeneration(), o.GetLabels(), o.GetAnnotations(), o.GetOwnerReferences(), o.GetDeletionTimestamp())
 	}
-	return Sighting{
-		UID:             o.GetUID(),
-		ResourceVersion: o.GetResourceVersion(),
-		Paused:          object.Paused(o),
-		content:         DigestOf(body, o.GetLabels(), o.GetAnnotations(), o.GetOwnerReferences(), o.GetDeletionTimestamp()),
-	}
+	return s
 }
 
 // Visit is the outcome of applying a manifest.

@@ -17,7 +17,7 @@ import (
 
 const (
 	jqTimeout = time.Second
-	jqMaxHits = 10_000
+	jqMaxHits = 1000
 )
 
 // path leads to one value of a manifest. Each step is a field's name or an index.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -57,19 +56,6 @@ func (m *Manifest) decode(raw []byte) error {
 		return errors.New("it needs an apiVersion and a kind")
 	case m.Meta.Name == "":
 		return errors.New("it needs a metadata.name")
-	}
-	// Unstructured's getters would quietly drop a whole map for one bad value.
-	for _, field := range []string{"labels", "annotations"} {
-		value, _, _ := unstructured.NestedFieldNoCopy(m.Object.Object, "metadata", field)
-		entries, ok := value.(map[string]any)
-		if !ok && value != nil {
-			return fmt.Errorf("metadata.%s must be a map", field)
-		}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			if _, ok := entries[key].(string); !ok && entries[key] != nil {
-				return fmt.Errorf("metadata.%s[%q] must be a string; quote it", field, key)
-			}
-		}
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,8 +24,6 @@ const HashAnnotation = api.Group + "/manifest-hash"
 func New(manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	object := manifest.DeepCopy()
 	object.SetOwnerReferences(nil)
-	object.SetLabels(mergeKeys(nil, manifest.GetLabels()))
-	object.SetAnnotations(mergeKeys(nil, manifest.GetAnnotations()))
 	stamp(object, manifest)
 	return object
 }
@@ -75,17 +72,10 @@ func withMetadata(manifest, live *unstructured.Unstructured) *unstructured.Unstr
 	return object
 }
 
-// mergeKeys sets wanted in live. The key "k-" removes "k".
 func mergeKeys(live, wanted map[string]string) map[string]string {
 	merged := map[string]string{}
 	maps.Copy(merged, live)
 	maps.Copy(merged, wanted)
-	for key := range wanted {
-		if removed, ok := strings.CutSuffix(key, "-"); ok {
-			delete(merged, key)
-			delete(merged, removed)
-		}
-	}
 	if len(merged) == 0 {
 		return nil
 	}

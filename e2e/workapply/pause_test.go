@@ -1,0 +1,62 @@
+package workapply_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pennant.dev/pennant/e2e/harness"
+)
+
+const (
+	pause  = `metadata: {annotations: {pennant.dev/paused: "true"}}`
+	resume = `metadata: {annotations: {pennant.dev/paused: null}}`
+)
+
+func TestPausedObjectIsLeftAloneWithTheHubDown(t *testing.T) {
+	for name, options := range map[string]string{"Update": "", "ServerSideApply": serverSide("force: true")} {
+		t.Run(name, func(t *testing.T) {
+			c := start(t)
+			a, b := c.configMap("a"), c.configMap("b")
+			w := c.work("w").apply(options, configMap("a", "k: v1"), configMap("b", "k: v1"))
+
+			heal := c.agent.HubProxy.Cut()
+			c.edit(a, "{data: {k: emergency}, "+pause+"}")
+			c.edit(b, "data: {k: edited}")
+			c.gets(b, "{.data.k}", "v1")
+			c.keeps(a, "{.data.k}", "emergency")
+			equal(t, "paused manifests", c.agent.Metric(t, "pennant_work_paused_manifests"), 1)
+
+			heal()
+			w.refuses(0, "AppliedManifestPaused", "pennant.dev/paused")
+			w.put(options, configMap("a", "k: v2"), configMap("b", "k: v2")).reports("False", "AppliedManifestWorkPaused", "1 of 2")
+			c.has(a, "{.data.k}", "emergency")
+			c.has(b, "{.data.k}", "v2")
+
+			c.edit(a, resume)
+			w.reports("True", "AppliedManifestWorkComplete", "")
+			c.has(a, "{.data.k}", "v2")
+		})
+	}
+}
+
+func TestPausedObjectIsNotDeleted(t *testing.T) {
+	c := start(t)
+	a, note := c.configMap("a"), "configmaps $NS/a is not removed: paused"
+	w := c.work("w").apply("", configMap("a", ""), configMap("b", ""))
+	c.edit(a, pause)
+
+	w.put("", configMap("b", "")).reports("True", "AppliedManifestWorkComplete", note)
+	c.Hub.Delete(t, w.ref)
+	harness.Eventually(t, func() error {
+		if message := c.Hub.WaitCondition(t, w.ref, "Deleting", "True", "").Message; !strings.Contains(message, c.expand(note)) {
+			return fmt.Errorf("message is %q", message)
+		}
+		return nil
+	})
+	c.survives(a)
+
+	c.edit(a, resume)
+	c.Hub.WaitGone(t, w.ref)
+	c.Managed.WaitGone(t, a)
+}

@@ -1,0 +1,74 @@
+package record
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	workv1 "open-cluster-management.io/api/work/v1"
+)
+
+var us = Agent{ID: "us", HubHash: "hub"}
+
+func work(uid types.UID, generation int64) *workv1.ManifestWork {
+	return &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Name: "w", UID: uid, Generation: generation}}
+}
+
+func stock(hubHash string, created int64) *Record {
+	return &Record{
+		ObjectMeta: metav1.ObjectMeta{Name: hubHash + "-w", CreationTimestamp: metav1.Unix(created, 0)},
+		Spec:       workv1.AppliedManifestWorkSpec{HubHash: hubHash, AgentID: "stock", ManifestWorkName: "w"},
+	}
+}
+
+func TestPick(t *testing.T) {
+	ours, neighbours := Agent{ID: "us", HubHash: "old"}.New(work("u", 1)), Agent{ID: "them", HubHash: "hub"}.New(work("u", 1))
+	handedBack := neighbours.DeepCopy()
+	handedBack.Spec.AgentID = "stock"
+	sameHub, older, newer := stock("hub", 1), stock("a", 2), stock("b", 3)
+	for name, tc := range map[string]struct {
+		records []*Record
+		want    *Record
+	}{
+		"ours at any address":    {[]*Record{sameHub, ours}, ours},
+		"stock's for this hub":   {[]*Record{newer, sameHub}, sameHub},
+		"stock's newest":         {[]*Record{older, newer}, newer},
+		"never a neighbour's":    {[]*Record{neighbours}, nil},
+		"one that stock has had": {[]*Record{handedBack}, handedBack},
+	} {
+		if got := us.Pick(tc.records); got != tc.want {
+			t.Errorf("%s: picked %v", name, got)
+		}
+	}
+}
+
+func TestOnlyAnEditThatFollowsTheRecordPrunes(t *testing.T) {
+	entries := []Entry{{ResourceIdentifier: workv1.ResourceIdentifier{Resource: "configmaps", Namespace: "ns", Name: "a"}}}
+	for name, tc := range map[string]struct {
+		record *Record
+		works  []*workv1.ManifestWork
+		kept   bool
+	}{
+		"an edit":                  {us.New(work("u", 3)), []*workv1.ManifestWork{work("u", 4)}, false},
+		"an edit at a new address": {Agent{ID: "us", HubHash: "old"}.New(work("u", 3)), []*workv1.ManifestWork{work("u", 4)}, false},
+		"an older generation":      {us.New(work("u", 3)), []*workv1.ManifestWork{work("u", 2)}, true},
+		"edits after that":         {us.New(work("u", 3)), []*workv1.ManifestWork{work("u", 2), work("u", 9)}, true},
+		"another work":             {us.New(work("u", 3)), []*workv1.ManifestWork{work("v", 4)}, true},
+		"stock's for this hub":     {stock("hub", 1), []*workv1.ManifestWork{work("u", 1)}, false},
+		"stock's for another":      {stock("other", 1), []*workv1.ManifestWork{work("u", 1)}, true},
+	} {
+		tc.record.Status.AppliedResources = entries
+		for _, w := range tc.works {
+			us.Claim(tc.record, w, nil)
+		}
+		want := [2][]Entry{entries, nil}
+		if tc.kept {
+			want = [2][]Entry{nil, entries}
+		}
+		prunable, kept := Leftovers(tc.record, nil)
+		if diff := cmp.Diff(want, [2][]Entry{prunable, kept}); diff != "" {
+			t.Errorf("%s: prunable and kept (-want +got):\n%s", name, diff)
+		}
+	}
+}
