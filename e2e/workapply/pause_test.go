@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 )
 
@@ -43,10 +44,11 @@ func TestPausedObjectIsLeftAloneWithTheHubDown(t *testing.T) {
 func TestPausedObjectIsNotDeleted(t *testing.T) {
 	c := start(t)
 	a, note := c.configMap("a"), "configmaps $NS/a is not removed: paused"
-	w := c.work("w").apply("", configMap("a", ""), configMap("b", ""))
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}"
+	w := c.work("w").apply("", configMap("a", ""), namespace)
 	c.edit(a, pause)
 
-	w.put("", configMap("b", "")).reports("True", "AppliedManifestWorkComplete", note)
+	w.put("", namespace).reports("True", "AppliedManifestWorkComplete", note)
 	c.Hub.Delete(t, w.ref)
 	harness.Eventually(t, func() error {
 		if message := c.Hub.WaitCondition(t, w.ref, "Deleting", "True", "").Message; !strings.Contains(message, c.expand(note)) {
@@ -55,8 +57,9 @@ func TestPausedObjectIsNotDeleted(t *testing.T) {
 		return nil
 	})
 	c.survives(a)
+	c.has(ref.To("v1", "Namespace", "", c.Name), "{.status.phase}", "Active")
 
 	c.edit(a, resume)
-	c.Hub.WaitGone(t, w.ref)
 	c.Managed.WaitGone(t, a)
+	c.gets(ref.To("v1", "Namespace", "", c.Name), "{.status.phase}", "Terminating")
 }

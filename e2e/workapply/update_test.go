@@ -1,11 +1,13 @@
 package workapply_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/e2e/harness"
 )
 
 func TestUpdateAdoptsAndMergesMetadata(t *testing.T) {
@@ -72,6 +74,34 @@ func TestUpdateRecreatesOnlyForAValidManifest(t *testing.T) {
 
 	w.put("", secret("type: kubernetes.io/tls, stringData: {k: two}")).refuses(0, failed, "tls.crt")
 	c.has(s, "{.metadata.uid}", uid)
+}
+
+func TestUpdateThatAPolicyDeniesIsNotMadeByRecreating(t *testing.T) {
+	c := start(t)
+	secret := `{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: s}, stringData: {k: %s}}`
+	s := c.object("v1", "Secret", "s")
+	w := c.work("w").apply("", fmt.Sprintf(secret, "one"))
+	c.Managed.Apply(t, c.expand(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: $NS}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [UPDATE]}]}
+  validations: [{expression: "object.metadata.namespace != '$NS'", message: frozen}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: $NS}
+spec: {policyName: $NS, validationActions: [Deny]}`))
+	harness.Eventually(t, func() error {
+		if c.Managed.Client.Patch(t.Context(), s, "metadata: {labels: {a: b}}") == nil {
+			return errors.New("the policy is not in force")
+		}
+		return nil
+	})
+
+	w.put("", fmt.Sprintf(secret, "two")).refuses(0, failed, "frozen")
+	c.has(s, "{.data.k}", "b25l")
 }
 
 func TestCreateOnly(t *testing.T) {

@@ -1,6 +1,7 @@
 package ignorefields
 
 import (
+	"maps"
 	"reflect"
 	"strings"
 
@@ -32,10 +33,7 @@ func union(a, b claim) claim {
 	if a == nil {
 		return b
 	}
-	both := claim{}
-	for key, c := range a {
-		both[key] = c
-	}
+	both := maps.Clone(a)
 	for key, c := range b {
 		both[key] = union(both[key], c)
 	}
@@ -94,9 +92,7 @@ func (c claim) extract(value any) any {
 			owned, keys := c.element(element)
 			if extracted := owned.extract(element); extracted != nil {
 				if fields, ok := extracted.(map[string]any); ok {
-					for field, key := range keys {
-						fields[field] = key
-					}
+					maps.Copy(fields, keys)
 				}
 				part = append(part, extracted)
 			}

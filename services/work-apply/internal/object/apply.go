@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -110,10 +111,18 @@ func (r Request) update(ctx context.Context, live *unstructured.Unstructured) (*
 	}
 	object := merge.Replace(r.Manifest, live)
 	replaced, err := r.put(ctx, object, live)
-	if apierrors.IsInvalid(err) && merge.MayRecreate(r.Manifest) {
+	if refusesField(err) && merge.MayRecreate(r.Manifest) {
 		return r.recreate(ctx, object, live)
 	}
 	return replaced, err
+}
+
+// refusesField tells the server's own validation from an admission policy, which
+// answers Invalid too and must not be got round by deleting the object.
+func refusesField(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsInvalid(err) && status.ErrStatus.Details != nil &&
+		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool { return cause.Field != "" })
 }
 
 func (r Request) put(ctx context.Context, object, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
