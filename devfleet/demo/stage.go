@@ -13,6 +13,7 @@ import (
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/devfleet/simulator"
+	"pennant.dev/pennant/devfleet/traces"
 )
 
 const (
@@ -33,7 +34,8 @@ type Stage struct {
 	Hub      *Cluster
 	Clusters []*Cluster
 
-	options Options
+	options   Options
+	collector *traces.Collector
 }
 
 // Cluster is the hub or a managed cluster, and the services that run on it.
@@ -48,6 +50,8 @@ type Options struct {
 	Clusters int
 	// Env is added to each service's environment.
 	Env []string
+	// Trace collects the services' spans, which Play needs.
+	Trace bool
 }
 
 // Start sets the stage, and returns once every cluster is Available. Simulators
@@ -59,6 +63,11 @@ func Start(ctx context.Context, fleet *devfleet.Fleet, options Options, n *Narra
 		}
 	}
 	s := &Stage{Fleet: fleet, Hub: &Cluster{}, options: options}
+	if options.Trace {
+		if err := s.startTracing(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for range options.Clusters {
 		s.Clusters = append(s.Clusters, &Cluster{})
 	}

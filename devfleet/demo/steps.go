@@ -26,6 +26,7 @@ var Steps = []Step{
 	{"One cluster's agents stop, and come back", loseCluster},
 	{"Both clusters join a ClusterSet led by the hub", joinClusterSet},
 	{"The add-on is removed", uninstall},
+	{"One trace shows how the hub learned of the failure in step 2", showTrace},
 }
 
 // Play runs the steps in order, and stops at the first that fails.

@@ -21,7 +21,7 @@ func runDemo(ctx context.Context) error {
 	defer fleet.Close()
 
 	narrator := &demo.Narrator{Out: os.Stdout, Colour: wantsColour()}
-	stage, err := demo.Start(ctx, fleet, demo.Options{Clusters: 2}, narrator)
+	stage, err := demo.Start(ctx, fleet, demo.Options{Clusters: 2, Trace: true}, narrator)
 	if err == nil {
 		err = stage.Play(ctx, narrator)
 	}
