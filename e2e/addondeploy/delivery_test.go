@@ -215,6 +215,7 @@ func TestPauseFreezesWorksAndNotHealth(t *testing.T) {
 			f.waitValue("1")
 			f.annotate(target(f), "pennant.dev/paused", "true")
 			f.wait("Progressing", "False", "Paused")
+			f.wait("pennant.dev/Paused", "True", "Paused")
 			f.keepsWorks(func() {
 				f.setTemplate(f.configMap("settings", "2"))
 				f.answer(f.work(0), notReady)

@@ -168,7 +168,7 @@ func (f *fixture) deployment(image, annotations string) string {
 func (f *fixture) configMap(name, value string) string { return f.configMapWith(name, value, "") }
 
 func (f *fixture) configMapWith(name, value, annotations string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s, annotations: {%s}}, data: {value: %q}}`,
+	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %q, annotations: {%s}}, data: {value: %q}}`,
 		f.Name, name, annotations, value)
 }
 
