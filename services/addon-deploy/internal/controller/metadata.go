@@ -10,7 +10,7 @@ import (
 
 	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/services/addon-deploy/config"
-	"pennant.dev/pennant/services/addon-deploy/internal/install"
+	"pennant.dev/pennant/services/addon-deploy/install"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
-	"pennant.dev/pennant/services/addon-deploy/internal/install"
+	"pennant.dev/pennant/services/addon-deploy/install"
 )
 
 const (
