@@ -84,7 +84,8 @@ func Changed(ctx context.Context, verb string, obj Object) {
 	defer r.mu.Unlock()
 	r.markChanged(now)
 	if tracing() && len(r.steps) < maxCalls {
-		r.steps = append(r.steps, &step{name: verb + " " + kindOf(obj), start: now, end: now, attributes: objectAttributes(obj)})
+		end := now.Add(time.Microsecond) // Jaeger warns of a span that takes no time.
+		r.steps = append(r.steps, &step{name: verb + " " + kindOf(obj), start: now, end: end, attributes: objectAttributes(obj)})
 	}
 }
 
