@@ -71,7 +71,8 @@ func (c *controller) addonChanged(change informer.Change[*addonv1alpha1.ManagedC
 
 func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, error) {
 	cluster, exists := c.Clusters.Get("", name)
-	if !exists || cluster.DeletionTimestamp != nil || c.Addons.Err() != nil {
+	current := c.Addons.Err() == nil // If not, every key comes again when it is.
+	if !exists || cluster.DeletionTimestamp != nil || !current {
 		return queue.Done, nil
 	}
 	want := mirror(cluster.Labels, c.Addons.InNamespace(name))

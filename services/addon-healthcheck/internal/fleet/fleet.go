@@ -17,7 +17,7 @@ import (
 	"pennant.dev/pennant/libs/patcher"
 )
 
-// SkipClockCheckAnnotation, set to "true" on a cluster, declares its clock synced.
+// SkipClockCheckAnnotation declares a cluster's clock synced, if it is "true".
 const SkipClockCheckAnnotation = "registration.open-cluster-management.io/skip-clock-sync-check"
 
 // Fleet is every cluster and add-on on the hub, whichever replica owns it.

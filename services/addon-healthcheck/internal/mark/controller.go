@@ -126,7 +126,8 @@ func (c *controller) reconcile(ctx context.Context, key cache.ObjectName) (queue
 	addon, exists := c.Addons.Get(key.Namespace, key.Name)
 	cluster, _ := c.Clusters.Get("", key.Namespace)
 	mark, lost := markOf(cluster)
-	if !exists || !lost || bears(addon, mark) || c.Clusters.Err() != nil {
+	current := c.Clusters.Err() == nil // If not, every key comes again when it is.
+	if !exists || !lost || bears(addon, mark) || !current {
 		return queue.Done, nil
 	}
 	if hold := c.contest.Check(key, mark.Reason, time.Now()); hold.Active() {

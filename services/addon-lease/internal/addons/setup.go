@@ -36,11 +36,15 @@ func Setup(ctx context.Context, svc *app.Service, self *cluster.Self, recorder *
 		Reconcile: c.reconcile,
 		Keys:      c.addons.Names,
 		// As sole writer we must say that Leases cannot be read, and ours is one of them.
-		CarryOn:    policy.SoleWriter,
-		MaxBackoff: cluster.MaxBackoff,
+		CarryOn: policy.SoleWriter,
 	})
 	c.leases = leases.NewWatcher(ctx, svc.Managed, svc.Local, c.queue.Add)
 	c.addons.OnChange(c.addonChanged)
+	c.addons.OnHealth(func(err error) {
+		if err == nil { // Writes that failed meanwhile need not sit out their backoff.
+			c.queue.AddAll(telemetry.Because("the hub is reachable"))
+		}
+	})
 	self.OnAvailability(c.availabilityChanged)
 	svc.Shard.OnChange(func(before, after shard.View) {
 		if after.Active && !before.Active {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	"pennant.dev/pennant/libs/heartbeat"
 	"pennant.dev/pennant/libs/informer"
 	"pennant.dev/pennant/libs/queue"
+	"pennant.dev/pennant/libs/shard"
+	"pennant.dev/pennant/libs/telemetry"
 )
 
 const maxRenewTimeout = 15 * time.Second
@@ -27,6 +30,9 @@ type renewer struct {
 	hub     coordinationclient.LeaseInterface
 	leases  *informer.Cache[*coordinationv1.Lease]
 	renewed func(resumed bool)
+	// pace shortens the period a little, and differently in each process, so that
+	// a fleet that comes back all at once does not stay in step.
+	pace float64
 
 	renewedAt atomic.Pointer[time.Time] // Nil unless this replica is sending the heartbeat.
 	latest    time.Time                 // The last renewTime that we sent or gave way to.
@@ -36,7 +42,7 @@ type renewer struct {
 // newRenewer registers the controller. It calls renewed after each renewal, and
 // says whether that ended a silence.
 func newRenewer(svc *app.Service, self *Self, renewed func(resumed bool)) *renewer {
-	r := &renewer{self: self, hub: svc.Hub.Kube.CoordinationV1().Leases(self.Name), renewed: renewed}
+	r := &renewer{self: self, hub: svc.Hub.Kube.CoordinationV1().Leases(self.Name), renewed: renewed, pace: 1 - rand.Float64()/20}
 	r.leases = informer.New(r.hub, informer.Options[*coordinationv1.Lease]{Name: "the heartbeat Lease", FieldSelector: named(heartbeat.LeaseName)})
 	svc.Watch(r.leases)
 	q := app.Queue(svc, self.controller("heartbeat", r.reconcile, func() { r.renewedAt.Store(nil) }))
@@ -44,6 +50,12 @@ func newRenewer(svc *app.Service, self *Self, renewed func(resumed bool)) *renew
 	r.leases.OnChange(func(change informer.Change[*coordinationv1.Lease]) {
 		if change.Added() {
 			q.Add(self.Name, change.Observed())
+		}
+	})
+	svc.Shard.OnChange(func(_, _ shard.View) { q.Add(self.Name, telemetry.Because("replicas changed")) })
+	r.leases.OnHealth(func(err error) {
+		if err == nil {
+			q.Add(self.Name, telemetry.Because("the hub is reachable"))
 		}
 	})
 	return r
@@ -68,24 +80,25 @@ func (r *renewer) reconcile(ctx context.Context) (queue.Result, error) {
 		return queue.Done, nil
 	}
 	now, period := time.Now(), heartbeat.Period(cluster)
-	if last := r.renewedAt.Load(); last != nil && now.Sub(*last) < period {
-		return queue.At(last.Add(period)), nil
+	interval := time.Duration(r.pace * float64(period))
+	if last := r.renewedAt.Load(); last != nil && now.Sub(*last) < interval {
+		return queue.At(last.Add(interval)), nil
 	}
 	if r.superseded(lease, period, now) {
 		r.renewedAt.Store(nil)
-		return queue.After(min(period, MaxBackoff)), nil
+		return queue.At(r.resumeAt), nil
 	}
 
 	// One request that hangs must not use up the whole grace.
 	ctx, cancel := context.WithTimeout(ctx, min(2*period, maxRenewTimeout))
 	defer cancel()
 	if err := r.renew(ctx, lease, now); err != nil {
-		return queue.After(period), fmt.Errorf("renewing the heartbeat Lease: %w", err)
+		return queue.After(interval), fmt.Errorf("renewing the heartbeat Lease: %w", err)
 	}
 	resumed := !r.beating(cluster, now)
 	r.renewedAt.Store(&now)
 	r.renewed(resumed)
-	return queue.At(now.Add(period)), nil
+	return queue.At(now.Add(interval)), nil
 }
 
 // superseded reports whether we only carry on as the last owner, while a replica

@@ -6,7 +6,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -21,10 +20,6 @@ import (
 	"pennant.dev/pennant/libs/queue"
 	"pennant.dev/pennant/libs/shard"
 )
-
-// MaxBackoff bounds the wait between failed writes to the hub. It is short
-// because the shortest grace after a hub outage is 5 s.
-const MaxBackoff = 2 * time.Second
 
 // heartbeatKey is the shard key of the heartbeat. No add-on can have this name.
 const heartbeatKey = api.Group + "/heartbeat"
@@ -102,13 +97,12 @@ func availabilityOf(cluster *clusterv1.ManagedCluster) metav1.Condition {
 // its last owner while the managed API server is down, to report that outage.
 func (s *Self) controller(name string, reconcile func(context.Context) (queue.Result, error), release func()) queue.Controller[string] {
 	return queue.Controller[string]{
-		Name:       name,
-		Reconcile:  func(ctx context.Context, _ string) (queue.Result, error) { return reconcile(ctx) },
-		Release:    func(string) { release() },
-		Keys:       func() []string { return []string{s.Name} },
-		ShardKey:   func(string) string { return heartbeatKey },
-		CarryOn:    true,
-		MaxBackoff: MaxBackoff,
+		Name:      name,
+		Reconcile: func(ctx context.Context, _ string) (queue.Result, error) { return reconcile(ctx) },
+		Release:   func(string) { release() },
+		Keys:      func() []string { return []string{s.Name} },
+		ShardKey:  func(string) string { return heartbeatKey },
+		CarryOn:   true,
 	}
 }
 

@@ -30,7 +30,8 @@ func TestLocate(t *testing.T) {
 	}
 	for name, tt := range tests {
 		addon := logs(tt.annotations, nil)
-		addon.Status.Namespace, addon.Spec.InstallNamespace, addon.Status.HealthCheck.Mode = tt.status, tt.spec, tt.mode
+		addon.Spec = addonv1alpha1.ManagedClusterAddOnSpec{InstallNamespace: tt.spec}
+		addon.Status.Namespace, addon.Status.HealthCheck.Mode = tt.status, tt.mode
 		if got, ok := Locate(addon); got != tt.want || ok != (tt.want != Place{}) {
 			t.Errorf("%s: got %+v, %t; want %+v", name, got, ok, tt.want)
 		}
