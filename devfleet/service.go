@@ -54,7 +54,7 @@ type Service struct {
 func (f *Fleet) Binary(name string) (string, error) {
 	path := filepath.Join(f.Root, "bin", name)
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("bin/%s is missing: run \"make build\"", name)
+		return "", fmt.Errorf("bin/%s is missing: run \"make bin/%[1]s\", or \"make build\" for all services", name)
 	}
 	return path, nil
 }
@@ -73,6 +73,8 @@ func (f *Fleet) NewService(options ServiceOptions, kubeconfigs Kubeconfigs) (*Se
 	if options.Cluster != "" {
 		name += "@" + options.Cluster
 		args = append(args, "--cluster-name="+options.Cluster)
+	} else if kubeconfigs.Local != nil {
+		name += "@" + kubeconfigs.Local.Name
 	}
 	dir, err := f.newDir(name)
 	if err != nil {

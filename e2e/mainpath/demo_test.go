@@ -43,7 +43,7 @@ func TestDemoCleansUpAfterCtrlC(t *testing.T) {
 func TestDemoFailsAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	for missing, want := range map[string][]string{
-		"bin":      {`run "make build"`},
+		"bin":      {`is missing`, `"make build"`},
 		"examples": {"✗", "step 1:", "hello/addon.yaml"},
 	} {
 		t.Run("without "+missing, func(t *testing.T) {
