@@ -17,6 +17,20 @@ const (
 	setupEnvtest   = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
 )
 
+// InstallTools fetches what a fleet would on first use, for a program that is
+// about to lose its network.
+func InstallTools() error {
+	root, err := findRoot()
+	if err != nil {
+		return err
+	}
+	if _, err := findAPIServer(os.Stderr); err != nil {
+		return err
+	}
+	_, err = newCharts(root, os.Stderr).helm()
+	return err
+}
+
 // findAPIServer returns the path of a kube-apiserver, and installs one if the
 // machine has none.
 func findAPIServer(progress io.Writer) (string, error) {
