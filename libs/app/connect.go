@@ -10,7 +10,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"pennant.dev/pennant/libs/kubeclient"
+	"pennant.dev/pennant/libs/satoken"
 	"pennant.dev/pennant/libs/shard"
 	"pennant.dev/pennant/libs/version"
 )
@@ -20,6 +24,10 @@ import (
 const reloadInterval = 2 * time.Second
 
 var errCredentialsChanged = errors.New("credentials changed")
+
+var credentialExpiry = promauto.NewGaugeVec(prometheus.GaugeOpts{
+	Name: "pennant_credential_expiry_timestamp_seconds", Help: "When the token in a kubeconfig expires.",
+}, []string{"server"})
 
 // source is a flag that names credentials, and what it gave at start-up.
 type source struct {
@@ -37,6 +45,9 @@ func (s *Service) connect(role Role, o *options) ([]source, error) {
 		}
 		sources = append(sources, source{flag, path, credentials})
 		config := credentials.Config
+		if claims, expires := satoken.Parse(config.BearerToken); expires && config.BearerTokenFile == "" { // A file renews itself.
+			credentialExpiry.WithLabelValues(name).Set(float64(claims.Expires.Unix()))
+		}
 		config.QPS, config.Burst = o.qps, cmp.Or(o.burst, int(2*o.qps))
 		config.UserAgent = s.Name + "/" + version.Version + " (pennant)"
 		return kubeclient.New(name, config)

@@ -82,3 +82,9 @@ groups:
         annotations:
           summary: "Another writer keeps undoing what {{ $labels.job }} writes."
           description: An Event or the log names the object. Check --mode, and that only one controller manages it.
+      - alert: PennantCredentialExpiring
+        expr: min by (namespace, server) (pennant_credential_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The credential for the {{ $labels.server }} cluster expires in {{ $value | humanizeDuration }}."
+          description: To renew a hub credential, run "kubectl pennant join" again.

@@ -84,3 +84,11 @@ tests:
           - {labels: '{alertname="PennantQueueSlow"}', value: 1}
           - {labels: '{alertname="PennantAPIRequestsFailing"}', value: 1}
           - {labels: '{alertname="PennantWritesContested"}', value: 1}
+
+  - name: a credential enters its last two weeks
+    interval: 1m
+    input_series:
+      - {series: 'pennant_credential_expiry_timestamp_seconds{server="hub"}', values: 1210200x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 5m, exp_samples: []}
+      - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="PennantCredentialExpiring"}', value: 1}]}
