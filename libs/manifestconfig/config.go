@@ -3,6 +3,7 @@
 package manifestconfig
 
 import (
+	"slices"
 	"strings"
 
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -60,4 +61,16 @@ func matches(pattern, text string) bool {
 		_, text, ok = strings.Cut(text, literal)
 	}
 	return false
+}
+
+// Orphaned reports whether a work with this delete option leaves the object behind.
+func Orphaned(option *workv1.DeleteOption, id workv1.ResourceIdentifier) bool {
+	switch {
+	case option == nil:
+		return false
+	case option.PropagationPolicy == workv1.DeletePropagationPolicyTypeSelectivelyOrphan && option.SelectivelyOrphan != nil:
+		return slices.Contains(option.SelectivelyOrphan.OrphaningRules, workv1.OrphaningRule(id))
+	default:
+		return option.PropagationPolicy == workv1.DeletePropagationPolicyTypeOrphan
+	}
 }
