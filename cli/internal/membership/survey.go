@@ -1,0 +1,90 @@
+package membership
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"net/url"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"pennant.dev/pennant/cli/internal/hub"
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/enroll"
+	"pennant.dev/pennant/libs/satoken"
+)
+
+// survey is what there is before a join.
+type survey struct {
+	cluster *hub.Cluster
+	address Address
+
+	// The rest is known only with access to the managed cluster.
+	id        string
+	namespace *corev1.Namespace
+	secret    *corev1.Secret
+	held      enroll.Credential
+	// ours is true if the hub's ServiceAccount for the cluster is the one behind held.
+	ours bool
+}
+
+func (j Join) survey(ctx context.Context) (s survey, err error) {
+	if s.cluster, err = hub.Find(ctx, j.Hub.Clusters.Get, j.Cluster); err != nil {
+		return s, err
+	}
+	if j.Managed != nil {
+		if err := j.surveyManaged(ctx, &s); err != nil {
+			return s, err
+		}
+	}
+	used, token := readSecret(s.secret)
+	claims, parsed := satoken.Parse(token)
+	if parsed && claims.Namespace != j.Cluster {
+		return s, fmt.Errorf("the cluster has joined before as %q: use that name, or unjoin it and delete Secret %s/%s there",
+			claims.Namespace, j.Namespace, SecretName)
+	}
+	if parsed {
+		account, err := hub.Find(ctx, j.Hub.Core.ServiceAccounts(j.Cluster).Get, enroll.ServiceAccount)
+		if err != nil {
+			return s, err
+		}
+		s.held, s.ours = enroll.Credential{Token: token, Expires: claims.Expires}, account != nil && account.UID == claims.UID
+	}
+	s.address, err = chooseAddress(j.Address, used, s.ours, j.Hub.Config)
+	return s, err
+}
+
+func (j Join) surveyManaged(ctx context.Context, s *survey) error {
+	system, err := j.Managed.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if err == nil {
+		s.id = string(system.UID)
+		s.namespace, err = hub.Find(ctx, j.Managed.Namespaces().Get, j.Namespace)
+	}
+	if err == nil {
+		s.secret, err = hub.Find(ctx, j.Managed.Secrets(j.Namespace).Get, SecretName)
+	}
+	if err != nil {
+		// Not wrapped: the caller's advice on errors is about the hub.
+		return fmt.Errorf("reading the managed cluster: %s", err.Error())
+	}
+	if s.cluster != nil && !j.Rotate {
+		if known := s.cluster.Annotations[api.ClusterIDAnnotation]; known != "" && known != s.id {
+			return fmt.Errorf("another cluster has joined as %q: choose another name or, if this one replaces it, pass --rotate to lock the old one out", j.Cluster)
+		}
+	}
+	return nil
+}
+
+func (s survey) warnings() []string {
+	warnings := []string{}
+	if server, err := url.Parse(s.address.Server); err == nil {
+		if ip, _ := netip.ParseAddr(server.Hostname()); ip.IsLoopback() || server.Hostname() == "localhost" {
+			warnings = append(warnings, "A pod cannot reach "+s.address.Server+". Unless the agents run on this machine, pass --hub-server.")
+		}
+	}
+	if s.cluster != nil && hub.Stock(s.cluster) {
+		warnings = append(warnings, "Stock OCM has registered this cluster. Stop its agents there before you start Pennant's in standalone mode.")
+	}
+	return warnings
+}

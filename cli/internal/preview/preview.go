@@ -1,0 +1,141 @@
+// Package preview shows what addon-deploy would deploy, and how that differs from
+// what it has. Sources, configs and works all come from the deployer's own code.
+package preview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"pennant.dev/pennant/cli/internal/files"
+	"pennant.dev/pennant/cli/internal/fleet"
+	"pennant.dev/pennant/cli/internal/hub"
+	"pennant.dev/pennant/cli/internal/inputs"
+)
+
+// Preview is one add-on on the hub, as it would be with some files applied.
+type Preview struct {
+	hub       *hub.Hub
+	store     *inputs.Store
+	sizeLimit int
+	scope     fleet.Scope
+
+	// live is the hub's own definition. Either may be nil.
+	definition, live *hub.Definition
+	clusters         map[string]*hub.Cluster
+	addons           map[string]*hub.AddOn // By cluster.
+	// unused are the files' objects that no rendering has read yet, by a key of any kind.
+	unused map[string]files.Object
+	given  int
+}
+
+// Load reads the hub, and lays the objects over it.
+func Load(ctx context.Context, h *hub.Hub, scope fleet.Scope, objects []files.Object, sizeLimit int) (*Preview, error) {
+	s, err := fleet.Read(ctx, h, scope)
+	if err != nil {
+		return nil, err
+	}
+	p := &Preview{
+		hub: h, store: inputs.New(h), sizeLimit: sizeLimit, scope: scope, definition: s.Definition(), live: s.Definition(),
+		clusters: map[string]*hub.Cluster{}, addons: map[string]*hub.AddOn{}, unused: map[string]files.Object{}, given: len(objects),
+	}
+	for _, cluster := range s.Clusters {
+		p.clusters[cluster.Name] = cluster
+	}
+	for addon := range s.Installed {
+		p.addons[addon.Namespace] = addon
+	}
+	apis := map[schema.GroupVersion]*files.API{}
+	for _, object := range objects {
+		if err := p.overlay(ctx, apis, object); err != nil {
+			return nil, fmt.Errorf("%s: %w", object, err)
+		}
+	}
+	switch {
+	case scope.Cluster != "" && p.clusters[scope.Cluster] == nil:
+		return nil, hub.NoCluster(scope.Cluster)
+	case p.definition == nil:
+		return nil, fmt.Errorf("there is no ClusterManagementAddOn %q: check the name, or pass its file with -f", scope.AddOn)
+	}
+	return p, nil
+}
+
+func (p *Preview) overlay(ctx context.Context, apis map[schema.GroupVersion]*files.API, object files.Object) (err error) {
+	version := object.GroupVersionKind().GroupVersion()
+	known := append(slices.Collect(maps.Values(p.store.Kinds())), addonv1alpha1.SchemeGroupVersion.WithResource(""), clusterv1.SchemeGroupVersion.WithResource(""))
+	if !slices.ContainsFunc(known, func(r schema.GroupVersionResource) bool { return r.GroupVersion() == version }) {
+		if version.Group == addonv1alpha1.GroupName {
+			return fmt.Errorf("write it as %s, the version that Pennant reads", addonv1alpha1.GroupVersion)
+		}
+		p.unused[object.String()] = object
+		return nil
+	}
+	if apis[version] == nil {
+		if apis[version], err = files.ReadAPI(ctx, p.hub.Core.RESTClient(), version); err != nil {
+			return err
+		}
+	}
+	resource, err := apis[version].Admit(object)
+	if err != nil {
+		return err
+	}
+	switch name, kind := object.GetName(), object.GetKind(); {
+	case kind == "ClusterManagementAddOn" && name == p.scope.AddOn:
+		p.definition, err = replace(p.definition, object)
+	case kind == "ManagedClusterAddOn" && name == p.scope.AddOn:
+		p.addons[object.GetNamespace()], err = replace(p.addons[object.GetNamespace()], object)
+	case kind == "ManagedCluster" && (p.clusters[name] != nil || p.scope.Cluster == name):
+		live := p.clusters[name]
+		if p.clusters[name], err = replace(live, object); err == nil && live != nil {
+			p.clusters[name].Status = live.Status
+		}
+	default:
+		p.unused[inputs.RefTo(resource, object).Key()] = object
+		err = p.store.Put(resource, object.Unstructured)
+	}
+	return err
+}
+
+// replace returns the file's object with the metadata that applying it would
+// keep. live may be nil.
+func replace[T any, P interface {
+	*T
+	metav1.Object
+}](live P, object files.Object) (P, error) {
+	typed := P(new(T))
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil || live == nil {
+		return typed, err
+	}
+	merge := func(kept, given map[string]string) map[string]string {
+		merged := map[string]string{}
+		maps.Copy(merged, kept)
+		maps.Copy(merged, given)
+		return merged
+	}
+	typed.SetUID(live.GetUID())
+	typed.SetFinalizers(live.GetFinalizers())
+	typed.SetLabels(merge(live.GetLabels(), typed.GetLabels()))
+	typed.SetAnnotations(merge(live.GetAnnotations(), typed.GetAnnotations()))
+	return typed, nil
+}
+
+// ignored tells of the files' objects that played no part. If none did, the
+// answer would be about the hub alone, and mislead.
+func (p *Preview) ignored() (warnings []string, err error) {
+	objects := slices.SortedFunc(maps.Values(p.unused), func(a, b files.Object) int { return cmp.Compare(a.String(), b.String()) })
+	if len(objects) > 0 && len(objects) == p.given {
+		return nil, fmt.Errorf("%s does not use %s: a config counts only if the add-on or its ClusterManagementAddOn names it", p.scope.AddOn, objects[0])
+	}
+	for _, object := range objects {
+		warnings = append(warnings, fmt.Sprintf("%s does not use %s.", p.scope.AddOn, object))
+	}
+	return warnings, nil
+}

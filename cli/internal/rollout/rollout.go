@@ -1,0 +1,110 @@
+// Package rollout tells how far an add-on's latest version has come across the fleet.
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"pennant.dev/pennant/cli/internal/fleet"
+	"pennant.dev/pennant/cli/internal/hub"
+	"pennant.dev/pennant/cli/internal/inputs"
+	"pennant.dev/pennant/services/addon-deploy/install"
+)
+
+// Result is how a rollout stands. Its values appear in JSON output.
+type Result string
+
+// The results. A rollout has failed once some clusters have and none is waited for.
+const (
+	Complete    Result = "Complete"
+	Failed      Result = "Failed"
+	Progressing Result = "Progressing"
+)
+
+// Report is the output of "rollout status". Its JSON is a public interface.
+type Report struct {
+	AddOn   string    `json:"addon"`
+	Result  Result    `json:"result"`
+	Total   int       `json:"total"`
+	Done    int       `json:"done"`
+	Failed  []Laggard `json:"failed"`
+	Waiting []Laggard `json:"waiting"`
+}
+
+// Laggard is a cluster where the latest version does not run.
+type Laggard struct {
+	Cluster string `json:"cluster"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Measure judges every cluster that has the add-on, or that a selector owes it to.
+func Measure(ctx context.Context, s fleet.Snapshot, store *inputs.Store) (Report, error) {
+	r := Report{AddOn: s.AddOn, Failed: []Laggard{}, Waiting: []Laggard{}}
+	definition, installed := s.Definition(), map[string]bool{}
+	for addon, cluster := range s.Installed {
+		installed[addon.Namespace] = true
+		if addon.DeletionTimestamp != nil {
+			continue
+		}
+		f := facts{addon: addon, cluster: cluster, definition: definition, now: s.Now}
+		if err := f.readConfigs(ctx, store); err != nil {
+			return r, err
+		}
+		r.add(f.judge())
+	}
+	if definition != nil {
+		selector, _ := install.SelectorOf(definition) // One that does not parse installs nothing.
+		for _, cluster := range s.Clusters {
+			if selector != nil && !installed[cluster.Name] && hub.Standalone(cluster) && selector.Installs(cluster) {
+				r.add(notInstalled(cluster, definition))
+			}
+		}
+	}
+	for _, list := range [][]Laggard{r.Failed, r.Waiting} {
+		slices.SortFunc(list, func(a, b Laggard) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	}
+	switch {
+	case len(r.Waiting) > 0 || r.Total == 0:
+		r.Result = Progressing
+	case len(r.Failed) > 0:
+		r.Result = Failed
+	default:
+		r.Result = Complete
+	}
+	return r, nil
+}
+
+func (r *Report) add(result Result, why Laggard) {
+	r.Total++
+	switch result {
+	case Complete:
+		r.Done++
+	case Failed:
+		r.Failed = append(r.Failed, why)
+	case Progressing:
+		r.Waiting = append(r.Waiting, why)
+	}
+}
+
+func (f *facts) readConfigs(ctx context.Context, store *inputs.Store) error {
+	_, refs, err := store.Resolve(ctx, f.definition, f.addon)
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		c, err := store.Config(ctx, ref)
+		switch {
+		case ref.Inherited, errors.Is(err, inputs.ErrForeign): // Status tells nothing of the one, and we cannot hash the other.
+		case err != nil:
+			return err
+		case c == nil:
+			f.missing = append(f.missing, ref)
+		default:
+			f.configs = append(f.configs, *c)
+		}
+	}
+	return nil
+}

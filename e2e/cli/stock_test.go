@@ -1,0 +1,149 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"pennant.dev/pennant/devfleet"
+	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/e2e/harness"
+)
+
+// stockCluster is a cluster as stock OCM's registration leaves it.
+func stockCluster(t *testing.T, hub *harness.Server) string {
+	t.Helper()
+	name := hub.NewNamespace(t)
+	hub.Apply(t, `{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, spec: {hubAcceptsClient: true},
+  metadata: {name: %[1]s, labels: {test: %[1]s}, finalizers: [cluster.open-cluster-management.io/api-resource-cleanup]}}`, name)
+	hub.PatchStatus(t, ref.Cluster(name), condition("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable", "Managed cluster is available"))
+	return name
+}
+
+func condition(kind, status, reason, message string) string {
+	quoted, _ := json.Marshal(message)
+	return `{"status": {"conditions": [{"type": "` + kind + `", "status": "` + status + `", "reason": "` + reason +
+		`", "message": ` + strings.ReplaceAll(string(quoted), "\u009b", `\u009b`) + `, "lastTransitionTime": "2026-01-01T00:00:00Z"}]}}`
+}
+
+// stockWork holds deployment("agent", "v1", "") as stock's typed rendering writes it.
+const stockWork = `apiVersion: work.open-cluster-management.io/v1
+kind: ManifestWork
+metadata: {namespace: %[1]s, name: addon-%[2]s-deploy-0, labels: {open-cluster-management.io/addon-name: %[2]s}}
+spec:
+  workload:
+    manifests:
+    - apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: agent, namespace: %[1]s, annotations: {simulator.pennant.dev/state: ""}}
+      spec:
+        replicas: 1
+        selector: {matchLabels: {app: agent}}
+        strategy: {}
+        template:
+          metadata: {labels: {app: agent}, creationTimestamp: null}
+          spec: {containers: [{name: agent, image: v1, resources: {}, env: [{name: CLUSTER_NAME, value: %[1]s}]}]}
+      status: {}
+`
+
+// The hub has OCM's CRDs alone, and none of Pennant's services.
+func TestOnAHubWithoutPennant(t *testing.T) {
+	t.Parallel()
+	hub := harness.NewServer(t, devfleet.ServerOptions{CRDs: []devfleet.CRDs{devfleet.AddonCRDs, devfleet.ClusterCRDs, devfleet.WorkCRDs}})
+	hub.Apply(t, `{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: default, name: viewer}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: viewer}, rules: [{resources: ["*"], verbs: [get, list, watch],
+  apiGroups: [addon.open-cluster-management.io, cluster.open-cluster-management.io, work.open-cluster-management.io]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: viewer},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: viewer}, subjects: [{kind: ServiceAccount, namespace: default, name: viewer}]}`)
+	access, err := hub.AccessAs(t.Context(), "default", "viewer")
+	harness.Check(t, err)
+	cluster := stockCluster(t, hub)
+	hub.Apply(t, template("hello", cluster, deployment("agent", "v1", ""))+definition("hello", "")+installation(cluster, "hello"))
+	hub.Apply(t, stockWork, cluster, "hello")
+	hub.PatchStatus(t, ref.Addon(cluster, "hello"), condition("Available", "True", "ProbeAvailable", "hello add-on is available."))
+
+	t.Run("a viewer reads it", func(t *testing.T) {
+		viewer := as(t, access)
+		viewer.eventually([]string{"status"}, 0, "1 cluster: 1 available", "hello   1/1")
+		admin(t, hub).run("status").want(0).lacks("addon-deploy")
+		viewer.run("why", cluster+"/hello").want(1, "has not been applied", "klusterlet").lacks("addon-deploy")
+		viewer.run("render", cluster+"/hello", "-f", save(t, template("hello", cluster, deployment("agent", "v2", "")))).want(0, "image: v2")
+		viewer.run("pause", "hello").want(2, "forbidden")
+	})
+
+	t.Run("diff says what can be adopted", func(t *testing.T) {
+		viewer := as(t, access)
+		viewer.run("diff", "hello").want(0, "Nothing would change", "Pennant can adopt it", "1. Take it from stock", "pennant.dev/managed=true")
+
+		// Stock leaves an init container's image unmirrored, and Pennant does not.
+		withInit := strings.Replace(deployment("agent", "v1", ""), "spec: {containers", "spec: {initContainers: [{name: init, image: quay.example/init}], containers", 1)
+		hub.Apply(t, template("mirrored", cluster, withInit)+definition("mirrored", "")+installation(cluster, "mirrored"))
+		hub.Apply(t, strings.Replace(stockWork, "spec: {containers", "spec: {initContainers: [{name: init, image: quay.example/init, resources: {}}], containers", 1), cluster, "mirrored")
+		hub.Patch(t, ref.Cluster(cluster), `metadata: {annotations: {open-cluster-management.io/image-registries: '{"registries":[{"source":"quay.example","mirror":"mirror.example"}]}'}}`)
+		got := decode[difference](viewer.run("diff", "mirrored", "-o", "json").want(1))
+		if diff := cmp.Diff([]change{{"Deployment", "agent", "Update", "Restart"}}, got.Clusters[0].Changes); diff != "" || !got.Adoption.Possible {
+			t.Errorf("adoption is %+v, and the changes (-want +got):\n%s", got.Adoption, diff)
+		}
+
+		hub.Apply(t, "{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ClusterManagementAddOn, metadata: {name: compiled}, spec: {}}\n---\n"+installation(cluster, "compiled"))
+		viewer.run("diff", "compiled").want(1, "Pennant cannot adopt it", "a program of its own")
+		hub.Delete(t, ref.Addon(cluster, "compiled"))
+		hub.Delete(t, ref.Addon(cluster, "mirrored"))
+	})
+
+	t.Run("commands that stock would undo say so", func(t *testing.T) {
+		u := admin(t, hub)
+		u.run("unjoin", cluster, "--yes").want(2, "joined through stock OCM")
+		u.run("detach", cluster+"/hello", "--yes").want(2, "stock OCM deploys it")
+		u.run("pause", "hello").want(0, "ignores the brake")
+		u.run("resume", "hello").want(0)
+	})
+
+	t.Run("text from a cluster cannot steer the terminal", func(t *testing.T) {
+		const hostile = "bad\x1b[2J\x1b]0;title\x07\u009b31m\r\nnews\u202e"
+		u := admin(t, hub)
+		hub.PatchStatus(t, ref.Addon(cluster, "hello"), condition("Available", "False", "ProbeUnavailable", hostile))
+		for _, args := range [][]string{{"status"}, {"why", cluster + "/hello"}} {
+			for _, format := range []string{"wide", "json", "yaml"} {
+				u.run(append(args, "-o", format)...).want(1, "news").lacks("\x1b", "\x07", "\u009b", "\r", "\u202e")
+			}
+		}
+		if got := decode[struct{ Problems []struct{ Message string } }](u.run("status", "-o", "json")).Problems[0].Message; got != hostile {
+			t.Errorf("JSON changed the message to %q", got)
+		}
+	})
+
+	t.Run("watch follows changes and outages", func(t *testing.T) {
+		route, proxied := hub.NewProxy(t), access
+		proxied.URL = route.URL
+		watch := as(t, proxied).start("status", "--watch")
+		watch.stdout.await(t, "ProbeUnavailable")
+		heal := route.Cut()
+		watch.stderr.await(t, "out of date")
+		hub.PatchStatus(t, ref.Addon(cluster, "hello"), condition("Available", "True", "ProbeAvailable", "hello add-on is available."))
+		heal()
+		watch.stdout.await(t, "1/1")
+		harness.Check(t, watch.cmd.Process.Signal(os.Interrupt))
+		watch.wait().want(130)
+	})
+
+	t.Run("a standalone cluster needs the hub's services", func(t *testing.T) {
+		m := join(t, hub)
+		hub.PatchStatus(t, ref.Cluster(m.Name), condition("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable", ""))
+		addon := m.install(t, configMap("a", "a"))
+		m.run("status").want(1, "✗ addon-deploy  NotRunning", "✗ addon-healthcheck  NotRunning")
+		m.run("rollout", "status", addon, "--timeout=3s").want(3, "NotInstalled  "+m.Name)
+
+		hub.Start(t, "addon-healthcheck")
+		deployer := hub.Start(t, "addon-deploy")
+		hub.WaitExists(t, deployWork(m.Name, addon))
+		m.run("status").lacks("NotRunning")
+		deployer.Stop(t)
+		m.wantCause(t, addon, "Service", "addon-deploy", "Broken", "is not running on the hub", "name=addon-deploy")
+	})
+}
