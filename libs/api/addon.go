@@ -32,6 +32,12 @@ const (
 	// ConfigsAnnotation records an add-on's configs while Pennant holds a
 	// finalizer on it, so that it can finish without the ClusterManagementAddOn.
 	ConfigsAnnotation = Group + "/configs"
+
+	// HookStepAnnotation, <revision>/<step>, records the next step of a revision's
+	// hooks. On the work that runs them, it names the step that the work holds.
+	HookStepAnnotation = Group + "/hook-step"
+	// HookStepsDone stands in the place of the step when there is no next one.
+	HookStepsDone = "done"
 )
 
 // Conditions that addon-deploy adds to a ManagedClusterAddOn. Each is present
@@ -43,6 +49,8 @@ const (
 	PausedCondition = Group + "/Paused"
 	// RenderWarningCondition is True while the add-on's source warns of something.
 	RenderWarningCondition = Group + "/RenderWarning"
+	// HooksCondition reports on the install or upgrade hooks of a chart that has some.
+	HooksCondition = Group + "/HooksCompleted"
 )
 
 // Reasons that addon-deploy gives OCM's conditions, besides OCM's own.
@@ -55,6 +63,10 @@ const (
 	// Of Configured.
 	ReasonConfigurationNotFound = "ConfigurationNotFound"
 	ReasonDefinitionNotFound    = "ClusterManagementAddOnNotFound"
+
+	// Of HooksCondition, which also takes ReasonHookFailed.
+	ReasonHooksRunning   = "HooksRunning"
+	ReasonHooksSucceeded = "HooksSucceeded"
 
 	ReasonHookFailed              = "HookManifestFailed"      // Of HookManifestCompleted.
 	ReasonHostedModeUnsupported   = "HostedModeUnsupported"   // Of HostingClusterValidity.

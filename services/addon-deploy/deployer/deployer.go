@@ -29,8 +29,9 @@ type Watcher interface {
 	source.Source
 
 	// Watch registers the source's own caches and tasks with svc, before anything
-	// starts. Calling changed renders again every add-on that uses a config, or
-	// with the zero Ref, every add-on. It does not block.
+	// starts. Calling changed renders again every add-on that uses a config; with
+	// only a Namespace in the Ref, every add-on of that cluster; and with the zero
+	// Ref, every add-on. It does not block.
 	Watch(ctx context.Context, svc *app.Service, changed func(config.Ref, telemetry.Cause)) error
 }
 

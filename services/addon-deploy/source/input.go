@@ -35,6 +35,10 @@ type Input struct {
 	// hash renders again, not one to their metadata.
 	Configs config.Set
 
+	// HooksPending is true if the add-on has begun the [Hooks] around a delivery,
+	// and not finished them. A change to it does not render again.
+	HooksPending bool
+
 	// Deployed reads the add-on's works as they are on the hub now, at a request
 	// each, for a source that must keep what it generated earlier. A managed
 	// cluster can edit the works in its namespace.
@@ -46,7 +50,10 @@ type Input struct {
 func NewInput(addon *addonv1alpha1.ManagedClusterAddOn, cluster, hosting *clusterv1.ManagedCluster, configs config.Set) Input {
 	meta := stableMeta(addon.ObjectMeta)
 	delete(meta.Annotations, api.ConfigsAnnotation)
+	delete(meta.Annotations, api.HookStepAnnotation)
+	step, begun := addon.Annotations[api.HookStepAnnotation]
 	return Input{
+		HooksPending:   begun && !strings.HasSuffix(step, "/"+api.HookStepsDone),
 		AddOn:          &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: meta, Spec: addon.Spec},
 		Cluster:        stableCluster(cluster),
 		HostingCluster: stableCluster(hosting),

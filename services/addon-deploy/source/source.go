@@ -67,6 +67,16 @@ type Output struct {
 	DeleteOption    *workv1.DeleteOption
 	Executor        *workv1.ManifestWorkExecutor
 
+	// UpdateStrategy is for the objects that ManifestConfigs give none.
+	UpdateStrategy *workv1.UpdateStrategy
+
+	// Orphan, if set, says which objects stay on the cluster when they leave the
+	// add-on. It is asked about the objects of Hooks too.
+	Orphan func(*unstructured.Unstructured) bool
+
+	// Hooks run in order around the delivery and the removal of Objects.
+	Hooks Hooks
+
 	// Namespace is where the agent runs, and so where its Lease is. It defaults
 	// to [DefaultNamespace].
 	Namespace string

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
+	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
@@ -40,7 +41,7 @@ type mount struct {
 func newPodSettings(in source.Input, settings addonv1alpha1.AddOnDeploymentConfigSpec, registrations []addonv1alpha1.RegistrationSpec, builtIn []corev1.EnvVar) (*podSettings, error) {
 	p := &podSettings{env: builtIn, placement: settings.NodePlacement}
 	var err error
-	if p.mirrors, err = mirrorsFor(settings, in.Cluster); err != nil {
+	if p.mirrors, err = config.Mirrors(settings, in.Cluster); err != nil {
 		return nil, err
 	}
 	if p.resources, err = compileResourceRules(settings.ResourceRequirements); err != nil {
@@ -114,7 +115,7 @@ func (p *podSettings) apply(workload *unstructured.Unstructured) error {
 	}
 	for _, container := range append(items(pod, "initContainers"), items(pod, "containers")...) {
 		if image, ok := container["image"].(string); ok {
-			container["image"] = mirrored(p.mirrors, image)
+			container["image"] = config.Mirrored(p.mirrors, image)
 		}
 	}
 	return p.place(pod)

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/services/addon-deploy/config"
 )
 
 // resourceRule sets the resources of the containers whose
@@ -22,16 +24,9 @@ type resourceRule struct {
 func compileResourceRules(requirements []addonv1alpha1.ContainerResourceRequirements) ([]resourceRule, error) {
 	rules := make([]resourceRule, len(requirements))
 	for i, requirement := range requirements {
-		parts := strings.SplitN(requirement.ContainerID, ":", 3)
-		for j, part := range parts {
-			if part == "*" {
-				part = ".+"
-			}
-			parts[j] = "(?:" + part + ")"
-		}
-		containers, err := regexp.Compile("^" + strings.Join(parts, ":") + "$")
+		containers, err := config.Containers(requirement.ContainerID)
 		if err != nil {
-			return nil, fmt.Errorf("reading containerID %q of the AddOnDeploymentConfig: %w", requirement.ContainerID, err)
+			return nil, err
 		}
 		rules[i] = resourceRule{containers, requirement.Resources}
 	}

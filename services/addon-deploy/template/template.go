@@ -27,9 +27,11 @@ type Source struct{}
 // Describe implements [source.Source].
 func (Source) Describe() source.Description {
 	return source.Description{
-		Configs:    []schema.GroupVersionResource{config.Templates, config.DeploymentConfigs},
-		Health:     source.Prober{Type: source.ProbeWorkloads},
-		ClusterKey: func(cluster *clusterv1.ManagedCluster) string { return cluster.Annotations[registriesAnnotation] },
+		Configs: []schema.GroupVersionResource{config.Templates, config.DeploymentConfigs},
+		Health:  source.Prober{Type: source.ProbeWorkloads},
+		ClusterKey: func(cluster *clusterv1.ManagedCluster) string {
+			return cluster.Annotations[clusterv1.ClusterImageRegistriesAnnotationKey]
+		},
 	}
 }
 

@@ -45,8 +45,9 @@ func (b *Bundle) build(slot Slot, manifests []manifest, existing []*Work) *workv
 		// No delete option: a hook that failed must go before it can run again.
 		work.Spec.ManifestConfigs = b.manifestConfigs(manifests, identify, hookRules)
 	} else {
-		work.Spec.ManifestConfigs = b.manifestConfigs(b.sides[slot.Side].deploy, identify, b.probeRules)
-		work.Spec.DeleteOption = b.deleteOption(b.sides[slot.Side].deploy, identify)
+		all := b.sides[slot.Side].deploy
+		work.Spec.ManifestConfigs = append(b.manifestConfigs(all, identify, b.probeRules), b.defaultStrategies(all, identify)...)
+		work.Spec.DeleteOption = withOrphans(b.authored.DeleteOption.DeepCopy(), all, identify)
 	}
 	work.Spec.Workload.Manifests = make([]workv1.Manifest, len(manifests))
 	for i, m := range manifests {

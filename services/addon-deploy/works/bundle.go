@@ -49,6 +49,10 @@ type Bundle struct {
 	plurals  map[schema.GroupKind]string
 	hosted   bool
 	sides    [2]side
+
+	strategy          *workv1.UpdateStrategy // For objects that the source gives none.
+	delivery, removal Sequence
+	stepConfigs       []workv1.ManifestConfigOption
 }
 
 type side struct {
@@ -77,6 +81,7 @@ func NewBundle(in source.Input, out source.Output, options Options) (*Bundle, er
 		hashes:   hashAnnotation(in),
 		options:  options,
 		authored: authoredOptions(out),
+		strategy: defaulted(out.UpdateStrategy.DeepCopy()),
 		hosted:   out.SupportsHosting && hosting != "",
 		sides:    [2]side{Managed: {cluster: in.AddOn.Namespace}, Hosting: {cluster: hosting}},
 	}
@@ -85,7 +90,7 @@ func NewBundle(in source.Input, out source.Output, options Options) (*Bundle, er
 		if object == nil || object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
 			return nil, fmt.Errorf("manifest %d of %d needs an apiVersion, a kind and a name", i+1, len(out.Objects))
 		}
-		size, err := b.add(object, out.SupportsHosting)
+		size, err := b.add(object, out)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", IDOf(object), err)
 		}
@@ -98,14 +103,17 @@ func NewBundle(in source.Input, out source.Output, options Options) (*Bundle, er
 			return nil, fmt.Errorf("the pre-delete hooks are %d bytes, and a work holds at most %d", size, options.SizeLimit)
 		}
 	}
+	if err := b.addSteps(out); err != nil {
+		return nil, err
+	}
 	return b, nil
 }
 
 // add puts an object in its list, and returns its size.
-func (b *Bundle) add(object *unstructured.Unstructured, supportsHosting bool) (int, error) {
+func (b *Bundle) add(object *unstructured.Unstructured, out source.Output) (int, error) {
 	s := &b.sides[Managed]
 	switch location := Location(object); {
-	case !supportsHosting, location == "", location == addonv1alpha1.HostedManifestLocationManagedValue:
+	case !out.SupportsHosting, location == "", location == addonv1alpha1.HostedManifestLocationManagedValue:
 	case location != addonv1alpha1.HostedManifestLocationHostingValue && location != addonv1alpha1.HostedManifestLocationNoneValue:
 		return 0, fmt.Errorf("not supported manifest location: %s", location)
 	case !b.hosted:
@@ -115,17 +123,10 @@ func (b *Bundle) add(object *unstructured.Unstructured, supportsHosting bool) (i
 		s = &b.sides[Hosting]
 	}
 
-	raw, err := json.Marshal(object.Object)
+	m, err := b.encode(object, out)
 	if err != nil {
 		return 0, err
 	}
-	if len(raw) > b.options.SizeLimit {
-		return 0, fmt.Errorf("it is %d bytes, and a work holds at most %d", len(raw), b.options.SizeLimit)
-	}
-	m := manifest{outline: outlineOf(raw), size: len(raw), raw: raw}
-	_, m.orphan = object.GetAnnotations()[addonv1alpha1.DeletionOrphanAnnotationKey]
-	b.learnPlural(object)
-
 	duplicate := func(other manifest) bool { return other.ID == m.ID }
 	s.deploy, s.hooks = slices.DeleteFunc(s.deploy, duplicate), slices.DeleteFunc(s.hooks, duplicate)
 	if isHook(object) {
@@ -134,6 +135,23 @@ func (b *Bundle) add(object *unstructured.Unstructured, supportsHosting bool) (i
 		s.deploy = append(s.deploy, m)
 	}
 	return m.size, nil
+}
+
+func (b *Bundle) encode(object *unstructured.Unstructured, out source.Output) (manifest, error) {
+	raw, err := json.Marshal(object.Object)
+	if err != nil {
+		return manifest{}, err
+	}
+	if len(raw) > b.options.SizeLimit {
+		cure := ""
+		if IDOf(object).GroupKind == crdKind {
+			cure = ": drop its descriptions, as an AddOnChart does with stripCRDDescriptions"
+		}
+		return manifest{}, fmt.Errorf("it is %d bytes, and a work holds at most %d%s", len(raw), b.options.SizeLimit, cure)
+	}
+	_, orphan := object.GetAnnotations()[addonv1alpha1.DeletionOrphanAnnotationKey]
+	b.learnPlural(object)
+	return manifest{outline: outlineOf(raw), orphan: orphan || out.Orphan != nil && out.Orphan(object), size: len(raw), raw: raw}, nil
 }
 
 func isHook(object *unstructured.Unstructured) bool {
@@ -190,6 +208,12 @@ func (b *Bundle) Outline() *Bundle {
 	light := *b
 	for i, s := range b.sides {
 		light.sides[i] = side{cluster: s.cluster, deploy: strip(s.deploy), hooks: strip(s.hooks)}
+	}
+	for _, sequence := range []*Sequence{&light.delivery, &light.removal} {
+		sequence.steps = slices.Clone(sequence.steps)
+		for i, step := range sequence.steps {
+			sequence.steps[i] = strip(step)
+		}
 	}
 	return &light
 }

@@ -29,14 +29,18 @@ type Slot struct {
 	// Cluster applies the work, and is its namespace.
 	Cluster string
 	Side    Side
-	// Hook is true of the work with the pre-delete hooks.
-	Hook bool
+	// Hook is true of a work that runs hooks. With Steps, they are a source's
+	// steps, and otherwise the pre-delete hooks that OCM's annotation marks.
+	Hook, Steps bool
 	// Index counts the deploy works of a side from 0.
 	Index int
 }
 
 // WorkName returns the name of an add-on's work in the slot.
 func (s Slot) WorkName(addon types.NamespacedName) string {
+	if s.Steps {
+		return "addon-" + addon.Name + "-hooks"
+	}
 	name := "addon-" + addon.Name + "-deploy"
 	if s.Hook {
 		name = "addon-" + addon.Name + "-pre-delete"
@@ -67,6 +71,7 @@ func slotOf(work metav1.Object) (Slot, bool) {
 	for _, slot := range []Slot{
 		{Side: Managed, Index: index},
 		{Side: Managed, Hook: true},
+		{Side: Managed, Hook: true, Steps: true},
 		{Side: Hosting, Index: index},
 		{Side: Hosting, Hook: true},
 	} {

@@ -20,18 +20,41 @@ func authoredOptions(out source.Output) workv1.ManifestWorkSpec {
 	for i := range spec.ManifestConfigs {
 		entry := &spec.ManifestConfigs[i]
 		entry.FeedbackScrapeType = cmp.Or(entry.FeedbackScrapeType, workv1.FeedbackPollType)
-		if entry.UpdateStrategy == nil {
-			continue
-		}
-		entry.UpdateStrategy.Type = cmp.Or(entry.UpdateStrategy.Type, workv1.UpdateStrategyTypeUpdate)
-		if apply := entry.UpdateStrategy.ServerSideApply; apply != nil {
-			apply.FieldManager = cmp.Or(apply.FieldManager, workv1.DefaultFieldManager)
-			for j := range apply.IgnoreFields {
-				apply.IgnoreFields[j].Condition = cmp.Or(apply.IgnoreFields[j].Condition, workv1.IgnoreFieldsConditionOnSpokePresent)
-			}
-		}
+		entry.UpdateStrategy = defaulted(entry.UpdateStrategy)
 	}
 	return spec
+}
+
+// defaulted fills in a strategy, which may be nil, and returns it.
+func defaulted(strategy *workv1.UpdateStrategy) *workv1.UpdateStrategy {
+	if strategy == nil {
+		return nil
+	}
+	strategy.Type = cmp.Or(strategy.Type, workv1.UpdateStrategyTypeUpdate)
+	if apply := strategy.ServerSideApply; apply != nil {
+		apply.FieldManager = cmp.Or(apply.FieldManager, workv1.DefaultFieldManager)
+		for i := range apply.IgnoreFields {
+			apply.IgnoreFields[i].Condition = cmp.Or(apply.IgnoreFields[i].Condition, workv1.IgnoreFieldsConditionOnSpokePresent)
+		}
+	}
+	return strategy
+}
+
+// defaultStrategies returns an entry with the source's strategy for each resource
+// among the manifests. They go last, so that any other entry wins.
+func (b *Bundle) defaultStrategies(manifests []manifest, identify func(ID) workv1.ResourceIdentifier) []workv1.ManifestConfigOption {
+	if b.strategy == nil {
+		return nil
+	}
+	var entries []workv1.ManifestConfigOption
+	for _, m := range manifests {
+		every := identify(m.ID)
+		every.Namespace, every.Name = "*", "*"
+		if !slices.ContainsFunc(entries, func(e workv1.ManifestConfigOption) bool { return e.ResourceIdentifier == every }) {
+			entries = append(entries, workv1.ManifestConfigOption{ResourceIdentifier: every, UpdateStrategy: b.strategy, FeedbackScrapeType: workv1.FeedbackPollType})
+		}
+	}
+	return entries
 }
 
 // manifestConfigs joins the author's entries with the feedback that we need. An
@@ -86,9 +109,8 @@ func unite(rules []workv1.FeedbackRule) []workv1.FeedbackRule {
 	return united
 }
 
-// deleteOption adds the objects that ask to be orphaned to the author's option.
-func (b *Bundle) deleteOption(manifests []manifest, identify func(ID) workv1.ResourceIdentifier) *workv1.DeleteOption {
-	option := b.authored.DeleteOption.DeepCopy()
+// withOrphans adds the objects that ask to be orphaned to an option, which may be nil.
+func withOrphans(option *workv1.DeleteOption, manifests []manifest, identify func(ID) workv1.ResourceIdentifier) *workv1.DeleteOption {
 	for _, m := range manifests {
 		if !m.orphan || option != nil && option.PropagationPolicy == workv1.DeletePropagationPolicyTypeOrphan {
 			continue

@@ -14,8 +14,8 @@ type Work struct {
 	metav1.ObjectMeta
 	Slot
 	Objects []Object
-	// Applied and Available are the work's conditions, or nil.
-	Applied, Available *metav1.Condition
+	// Applied, Available and Complete are the work's conditions, or nil.
+	Applied, Available, Complete *metav1.Condition
 
 	options digest
 }
@@ -49,6 +49,7 @@ func Summarize(work *workv1.ManifestWork) (*Work, bool) {
 		Objects:    make([]Object, len(work.Spec.Workload.Manifests)),
 		Applied:    meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied),
 		Available:  meta.FindStatusCondition(work.Status.Conditions, workv1.WorkAvailable),
+		Complete:   meta.FindStatusCondition(work.Status.Conditions, workv1.WorkComplete),
 		options:    optionsDigest(work.Spec),
 	}
 	reports := map[ID]*workv1.ManifestCondition{}

@@ -27,7 +27,7 @@ func (p *pass) deploy(ctx context.Context) error {
 	}
 	written := true
 	for _, write := range p.Remaining.Writes {
-		done, err := p.write(ctx, write)
+		done, err := p.write(ctx, write, p.rendering.input)
 		if err := p.note(write.Side, err); err != nil {
 			return err
 		}
@@ -77,9 +77,10 @@ func refusedByHub(err error) bool {
 }
 
 // write creates or replaces a work, unless another writer keeps undoing that.
-func (p *pass) write(ctx context.Context, write works.Write) (done bool, err error) {
+// Writes of one intent should be needed only once.
+func (p *pass) write(ctx context.Context, write works.Write, intent string) (done bool, err error) {
 	key := types.NamespacedName{Namespace: write.Work.Namespace, Name: write.Work.Name}
-	if hold := p.rewrites.Check(key, p.rendering.input, time.Now()); hold.Active() {
+	if hold := p.rewrites.Check(key, intent, time.Now()); hold.Active() {
 		if hold.First {
 			p.events.Warning(p.AddOn, "WorkContested", fmt.Sprintf("something else keeps changing work %s: backing off", key))
 		}
@@ -92,7 +93,7 @@ func (p *pass) write(ctx context.Context, write works.Write) (done bool, err err
 		err = p.replace(ctx, p.existing.cached[write.Existing], write.Work)
 	}
 	if err == nil {
-		p.rewrites.Wrote(key, p.rendering.input, time.Now())
+		p.rewrites.Wrote(key, intent, time.Now())
 	}
 	return err == nil, err
 }

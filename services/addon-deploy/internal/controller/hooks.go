@@ -50,7 +50,7 @@ func (p *pass) hookWork(side works.Side) *works.Work {
 // runHooks moves the pre-delete hooks on, and says how they stand.
 func (p *pass) runHooks(ctx context.Context) error {
 	for _, work := range p.existing.all {
-		if work.Hook && p.predatesDeletion(work) {
+		if work.Hook && !work.Steps && p.predatesDeletion(work) {
 			if err := p.patchWork.Delete(ctx, p.existing.cached[work]); err != nil {
 				return err
 			}

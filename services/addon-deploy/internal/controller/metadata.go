@@ -59,12 +59,13 @@ func (p *pass) syncMetadata(ctx context.Context) (err error) {
 			return
 		}
 		bundle := p.Rendered.Bundle
+		managedHooks := bundle.HasHooks(works.Managed) || len(bundle.Sequence(true).Phases) > 0
 		hostingHooks := p.CanHost() && bundle.HasHooks(works.Hosting)
 		hostingWorks := hostingHooks || p.CanHost() && bundle.Deploys(works.Hosting) || len(p.hostingWorks()) > 0
-		hookFinalizers[works.Managed].set(addon, bundle.HasHooks(works.Managed))
+		hookFinalizers[works.Managed].set(addon, managedHooks)
 		hookFinalizers[works.Hosting].set(addon, hostingHooks)
 		cleanupFinalizer.set(addon, hostingWorks)
-		if hostingWorks || bundle.HasHooks(works.Managed) {
+		if hostingWorks || managedHooks {
 			metav1.SetMetaDataAnnotation(&addon.ObjectMeta, api.ConfigsAnnotation, config.Record(p.Refs))
 		} else {
 			delete(addon.Annotations, api.ConfigsAnnotation)

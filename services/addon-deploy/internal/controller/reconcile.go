@@ -58,6 +58,7 @@ func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) (q
 		p.render,
 		p.syncMetadata, // Finalizers come before the works that they guard.
 		p.runHooks,
+		p.runSteps,
 		p.deploy,
 		p.report,
 		p.release,

@@ -133,7 +133,7 @@ func (p *pass) input() source.Input {
 
 // fingerprint is equal for two inputs that render alike.
 func (p *pass) fingerprint(in source.Input) string {
-	parts := []any{in.AddOn, p.configs.touched.get(config.Ref{}.Key())}
+	parts := []any{in.AddOn, p.configs.touched.get(config.Ref{}.Key()), p.configs.touched.get(config.Ref{Namespace: in.AddOn.Namespace}.Key())}
 	for _, cluster := range []*clusterv1.ManagedCluster{in.Cluster, in.HostingCluster} {
 		if cluster != nil && p.Source.ClusterKey != nil {
 			parts = append(parts, p.Source.ClusterKey(cluster))
@@ -150,8 +150,9 @@ func (p *pass) fingerprint(in source.Input) string {
 // needsManifests reports whether a later step will write a work. They all decide
 // on the same works, so none writes where this says no.
 func (p *pass) needsManifests(outline *works.Bundle) bool {
-	return p.Halt == nil && len(outline.Plan(p.existing.all, p.CanHost()).Writes) > 0 ||
-		slices.ContainsFunc(p.hookSides(), func(side works.Side) bool { return p.hookWork(side) == nil })
+	step, _ := p.nextStep(outline)
+	return step.write != nil || p.Halt == nil && !step.Hold && len(outline.Plan(p.existing.all, p.CanHost()).Writes) > 0 ||
+		slices.ContainsFunc(p.hookSides(), func(side works.Side) bool { return outline.HasHooks(side) && p.hookWork(side) == nil })
 }
 
 func (p *pass) renderAfresh(ctx context.Context, in source.Input) *rendering {

@@ -102,13 +102,17 @@ func (c *Controller) configChanged(ref config.Ref, cause telemetry.Cause) {
 	}
 }
 
-// SourceChanged renders again the add-ons that use a config, or for the zero
-// Ref all add-ons, although their input is the same.
+// SourceChanged renders add-ons again although their input is the same: those
+// that use a config, those of the cluster that is all a Ref names, or for the
+// zero Ref all.
 func (c *Controller) SourceChanged(ref config.Ref, cause telemetry.Cause) {
 	c.configs.touch(ref)
-	if ref == (config.Ref{}) {
+	switch ref {
+	case config.Ref{}:
 		c.addonQueue.AddAll(cause)
-	} else {
+	case config.Ref{Namespace: ref.Namespace}:
+		c.enqueueCluster(ref.Namespace, cause)
+	default:
 		c.configChanged(ref, cause)
 	}
 }

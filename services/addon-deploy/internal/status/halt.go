@@ -22,6 +22,7 @@ const (
 	Paused          HaltReason = api.ReasonPaused
 	Deleting        HaltReason = "Deleting"
 	AwaitingRollout HaltReason = "AwaitingRollout"
+	AwaitingHooks   HaltReason = "AwaitingHooks"
 	SourcePending   HaltReason = "SourcePending"
 )
 

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
@@ -29,6 +30,10 @@ func (f *Facts) progress(status *addonv1alpha1.ManagedClusterAddOnStatus) metav1
 	switch {
 	case f.Halt.is(Paused, ConfigUnsupported):
 		return conditions.False(progressing, string(f.Halt.Reason), f.Halt.Message)
+	case f.Steps != nil && f.Steps.Reason == api.ReasonHookFailed:
+		return failed(f.Steps.Message)
+	case f.Halt.is(AwaitingHooks):
+		return underWay(f.Steps.Message)
 	case f.Halt.is(SourcePending):
 		return underWay(f.Halt.Message)
 	case f.Halt != nil:
@@ -45,6 +50,8 @@ func (f *Facts) progress(status *addonv1alpha1.ManagedClusterAddOnStatus) metav1
 		}
 	}
 	switch wait := f.waitingFor(completedBefore(status)); {
+	case wait == "" && f.Steps != nil && f.Steps.Status != metav1.ConditionTrue:
+		return underWay(f.Steps.Message)
 	case wait == "":
 		return conditions.False(progressing, addonv1alpha1.ProgressingReasonCompleted, "completed with no errors.")
 	case f.lacksCredentials():

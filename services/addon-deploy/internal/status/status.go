@@ -41,6 +41,8 @@ type Facts struct {
 	Halt      *Halt
 	Rendered  *Rendered
 	Remaining works.Plan
+	// Steps reports on the hooks around the delivery, if there are any.
+	Steps *metav1.Condition
 	// WriteErrors are the writes that the hub refused, by side.
 	WriteErrors [2]error
 }
@@ -58,6 +60,11 @@ func (f *Facts) Update(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	conditions.Remove(&status.Conditions, api.ManagedCondition)
 	setWhile(status, f.Pause != "", conditions.True(api.PausedCondition, api.ReasonPaused, f.Pause))
 	f.describe(status)
+	if f.Steps != nil {
+		conditions.Set(&status.Conditions, *f.Steps)
+	} else if f.Halt == nil {
+		conditions.Remove(&status.Conditions, api.HooksCondition)
+	}
 	if f.Rendered != nil {
 		f.describeRendered(status)
 		f.setHostingValidity(status)

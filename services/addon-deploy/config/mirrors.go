@@ -1,4 +1,4 @@
-package template
+package config
 
 import (
 	"encoding/json"
@@ -12,8 +12,8 @@ import (
 
 const registriesAnnotation = clusterv1.ClusterImageRegistriesAnnotationKey
 
-// mirrorsFor returns the config's registries, or else the cluster's.
-func mirrorsFor(settings addonv1alpha1.AddOnDeploymentConfigSpec, cluster *clusterv1.ManagedCluster) ([]addonv1alpha1.ImageMirror, error) {
+// Mirrors returns the config's registries, or else the cluster's.
+func Mirrors(settings addonv1alpha1.AddOnDeploymentConfigSpec, cluster *clusterv1.ManagedCluster) ([]addonv1alpha1.ImageMirror, error) {
 	annotation := cluster.Annotations[registriesAnnotation]
 	if len(settings.Registries) > 0 || annotation == "" {
 		return settings.Registries, nil
@@ -27,8 +27,8 @@ func mirrorsFor(settings addonv1alpha1.AddOnDeploymentConfigSpec, cluster *clust
 	return parsed.Registries, nil
 }
 
-// mirrored returns the name of an image at the last mirror that has it.
-func mirrored(mirrors []addonv1alpha1.ImageMirror, image string) string {
+// Mirrored returns the name of an image at the last mirror that has it.
+func Mirrored(mirrors []addonv1alpha1.ImageMirror, image string) string {
 	for _, m := range slices.Backward(mirrors) {
 		from, to := strings.TrimSuffix(m.Source, "/"), strings.TrimSuffix(m.Mirror, "/")
 		switch {
