@@ -24,6 +24,7 @@ func TestFaults(t *testing.T) {
 	run("removal while down", cleansUpAfterAnAbsence)
 	run("lost replies", survivesLostReplies)
 	run("stale clusters", distrustsAStaleClusterCache)
+	run("broken watch", waitsForABrokenWatch)
 	run("stale add-ons", distrustsAStaleAddOnCache)
 }
 
@@ -110,6 +111,26 @@ func distrustsAStaleClusterCache(f *fixture) {
 	f.waitObjects(f.hostingWork(unseen), "agent")
 }
 
+func waitsForABrokenWatch(f *fixture) {
+	f.deploy(f.configMap("settings", "1"))
+	f.waitValue("1")
+	heal := f.deployer.Proxy.Inject(proxy.Fail(500), proxy.Resource("addontemplates"))
+	defer heal()
+	f.deployer.Proxy.Drop(proxy.Watches, proxy.Resource("addontemplates"))
+	f.deployer.WaitNotReady(f.t)
+
+	// Another replica, whose watch works, rolls out a new object.
+	manifests := []string{f.configMap("settings", "2"), f.configMap("new", "2")}
+	f.keepsWorks(func() {
+		f.setTemplate(manifests...)
+		f.Hub.Patch(f.t, f.work(0), `spec: {workload: {manifests: [%s]}}`, strings.Join(manifests, ", "))
+		f.deployer.WaitLog(f.t, "old news")
+	})
+	heal()
+	f.setTemplate(f.configMap("settings", "3"), manifests[1])
+	f.waitValue("3")
+}
+
 func distrustsAStaleAddOnCache(f *fixture) {
 	defer f.deployer.Proxy.Hang(proxy.Watches, proxy.Resource("managedclusteraddons"))()
 	f.keepsWorks(func() {
@@ -128,11 +149,11 @@ spec: {workload: {manifests: [%s]}}`, f.Name, f.work(0).Name, addonAPI, f.getAdd
 func TestBacksOffFromAWriterThatUndoesItsWork(t *testing.T) {
 	f := newFixture(t)
 	f.deploy(f.configMap("settings", "a"))
-	for range 4 {
-		f.waitValue("a")
+	f.waitValue("a")
+	harness.Eventually(t, func() error {
 		f.Hub.Patch(t, f.work(0), `spec: {workload: {manifests: [%s]}}`, f.configMap("settings", "theirs"))
-	}
-	f.waitEvent("WorkContested")
+		return f.checkEvent("WorkContested")
+	})
 	f.waitValue("a")
 }
 

@@ -140,3 +140,14 @@ func TestAForegroundDeletionCannotCollectTheHookWork(t *testing.T) {
 	harness.Check(t, equal(nil, f.waitObjects(f.hookWork(), "goodbye").OwnerReferences))
 	f.keepsWorks(func() { f.Hub.Delete(t, f.work(0)) }) // As the garbage collector would.
 }
+
+func TestAnOrphaningDeletionKeepsTheWorksAfterTheHook(t *testing.T) {
+	f := newFixture(t)
+	f.deployWithHook()
+	f.Hub.Delete(t, f.addon())
+	f.Hub.WaitExists(t, f.hookWork())
+	f.keepsWorks(func() { f.Hub.Patch(t, f.work(0), `metadata: {ownerReferences: null}`) }) // As the garbage collector would.
+	f.answerText(f.hookWork(), "JobComplete", "True")
+	f.Hub.WaitGone(t, f.hookWork())
+	f.waitObjects(f.work(0), "settings")
+}

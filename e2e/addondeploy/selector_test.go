@@ -74,13 +74,15 @@ func (f *fixture) waitFleet(reason, text string) {
 
 func (f *fixture) waitEvent(reason string) {
 	f.t.Helper()
-	harness.Eventually(f.t, func() error {
-		list, err := f.Hub.Kube.EventsV1().Events("").List(f.t.Context(), metav1.ListOptions{FieldSelector: "regarding.name=" + f.Name + ",reason=" + reason})
-		if err == nil && len(list.Items) == 0 {
-			err = fmt.Errorf("there is no Event %s", reason)
-		}
-		return err
-	})
+	harness.Eventually(f.t, func() error { return f.checkEvent(reason) })
+}
+
+func (f *fixture) checkEvent(reason string) error {
+	list, err := f.Hub.Kube.EventsV1().Events("").List(f.t.Context(), metav1.ListOptions{FieldSelector: "regarding.name=" + f.Name + ",reason=" + reason})
+	if err == nil && len(list.Items) == 0 {
+		err = fmt.Errorf("there is no Event %s", reason)
+	}
+	return err
 }
 
 func TestASelectorRemovesOnlyWhatItInstalled(t *testing.T) {

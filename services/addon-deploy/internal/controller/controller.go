@@ -5,7 +5,6 @@ package controller
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -86,7 +85,7 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (*Controller,
 	c.addons = informer.New(addonClient.ManagedClusterAddOns(""), informer.Options[*addOn]{
 		Indexes: map[string]func(*addOn) []string{
 			byName:    func(a *addOn) []string { return []string{a.Name} },
-			byHosting: func(a *addOn) []string { return nonEmpty(a.Annotations[addonv1alpha1.HostingClusterNameAnnotationKey]) },
+			byHosting: func(a *addOn) []string { return []string{a.Annotations[addonv1alpha1.HostingClusterNameAnnotationKey]} },
 			byConfig:  func(a *addOn) []string { return configKeys(config.Resolve(nil, a, nil)) },
 		},
 	})
@@ -150,10 +149,6 @@ func configKeys(refs []config.Ref) []string {
 		keys[i] = ref.Key()
 	}
 	return keys
-}
-
-func nonEmpty(values ...string) []string {
-	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 }
 
 // table is a map for concurrent use. An absent key has the zero value.

@@ -25,6 +25,11 @@ func (p *pass) deploy(ctx context.Context) error {
 	if len(p.Remaining.Writes)+len(p.Remaining.Deletes) == 0 {
 		return nil
 	}
+	if err := p.inputsErr(); err != nil {
+		// Another replica may have written these works from newer input than ours.
+		p.setbacks = append(p.setbacks, fmt.Errorf("not changing the works of %s on what may be old news: %w", keyOf(p.AddOn), err))
+		return nil
+	}
 	written := true
 	for _, write := range p.Remaining.Writes {
 		done, err := p.write(ctx, write, p.rendering.input)
@@ -44,6 +49,15 @@ func (p *pass) deploy(ctx context.Context) error {
 	p.existing = p.worksOf(keyOf(p.AddOn))
 	p.Remaining = p.Rendered.Bundle.Plan(p.existing.all, p.CanHost())
 	return nil
+}
+
+// inputsErr is nil while every cache that the add-on is rendered from is current.
+func (p *pass) inputsErr() error {
+	errs := []error{p.addons.Err(), p.definitions.Err(), p.clusters.Err()}
+	for _, c := range p.Configs {
+		errs = append(errs, p.configs.caches[c.Kind()].Err())
+	}
+	return errors.Join(errs...)
 }
 
 // note keeps a refusal by the hub for the status. It returns any other error,

@@ -23,7 +23,8 @@ type pass struct {
 	*Controller
 	claim
 	status.Facts
-	existing  workSet
+	existing workSet
+	// rendering is where Rendered came from.
 	rendering *rendering
 
 	// hooks is the condition of pre-delete hooks that run or have just ended.

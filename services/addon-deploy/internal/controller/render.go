@@ -89,10 +89,17 @@ func (p *pass) freeze() *status.Halt {
 		return &status.Halt{Reason: status.Deleting, Message: fmt.Sprintf("cluster %s is being deleted", p.Cluster.Name)}
 	case !p.Core && !p.Released():
 		return &status.Halt{Reason: status.AwaitingRollout}
-	case slices.Contains(p.AddOn.Finalizers, metav1.FinalizerDeleteDependents):
-		return &status.Halt{Reason: status.Deleting} // The garbage collector is deleting them.
+	case p.AddOn.DeletionTimestamp != nil && p.collecting():
+		return &status.Halt{Reason: status.Deleting}
 	}
 	return nil
+}
+
+// collecting reports whether the garbage collector has been told to delete the
+// add-on's works first, or to orphan them. A repair would undo either.
+func (p *pass) collecting() bool {
+	return slices.Contains(p.AddOn.Finalizers, metav1.FinalizerDeleteDependents) ||
+		slices.ContainsFunc(p.existing.all, (*works.Work).Orphaned)
 }
 
 // pauseOf says what pauses an add-on, or returns "". cma may be nil.
