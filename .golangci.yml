@@ -23,6 +23,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Add-ons go on the wire as v1alpha1, where these fields have no successor.
+      - linters: [staticcheck]
+        text: 'SA1019: .*\.Spec\.(SupportedConfigs|InstallNamespace) '
 formatters:
   enable:
     - gofmt

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
@@ -82,5 +83,5 @@ func NewAddOn(cma *addonv1alpha1.ClusterManagementAddOn, cluster string) *addonv
 
 // Owner returns the reference by which an add-on belongs to cma.
 func Owner(cma *addonv1alpha1.ClusterManagementAddOn) metav1.OwnerReference {
-	return *metav1.NewControllerRef(cma, addonv1alpha1.SchemeGroupVersion.WithKind("ClusterManagementAddOn"))
+	return *metav1.NewControllerRef(cma, schema.GroupVersion(addonv1alpha1.GroupVersion).WithKind("ClusterManagementAddOn"))
 }

@@ -132,10 +132,11 @@ agentSpec:
 		subjects, _, _ := unstructured.NestedSlice(out.Objects[1].Object, "subjects")
 		got := fmt.Sprintf("agent %s, subject %s, rules %s %s, objects", out.Namespace, subjects[0].(map[string]any)["namespace"],
 			out.ManifestConfigs[0].ResourceIdentifier.Namespace, out.DeleteOption.SelectivelyOrphan.OrphaningRules[0].Name)
+		words := []string{got}
 		for _, object := range out.Objects {
-			got += " " + object.GetNamespace() + "/" + object.GetName()
+			words = append(words, object.GetNamespace()+"/"+object.GetName())
 		}
-		if got != want {
+		if got = strings.Join(words, " "); got != want {
 			t.Errorf("with %q:\n got %s\nwant %s", install, got, want)
 		}
 	}

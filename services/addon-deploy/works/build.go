@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	workv1 "open-cluster-management.io/api/work/v1"
 )
@@ -29,7 +30,7 @@ func (b *Bundle) build(slot Slot, manifests []manifest, existing []*Work) *workv
 	}}
 	if slot.Cluster == b.addon.Namespace {
 		owner := &metav1.ObjectMeta{Name: b.addon.Name, UID: b.uid}
-		work.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, addonv1alpha1.SchemeGroupVersion.WithKind(addOnKind))}
+		work.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, schema.GroupVersion(addonv1alpha1.GroupVersion).WithKind(addOnKind))}
 	} else {
 		work.Labels[addonv1alpha1.AddonNamespaceLabelKey] = b.addon.Namespace
 	}

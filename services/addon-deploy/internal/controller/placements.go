@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
@@ -19,7 +20,8 @@ type decision = clusterv1beta1.PlacementDecision
 type placementStore struct{ decisions *informer.Cache[*decision] }
 
 func watchPlacements(ctx context.Context, svc *app.Service, changed func(cluster string, cause telemetry.Cause)) (*placementStore, error) {
-	if served, err := svc.Serves(ctx, svc.Hub, clusterv1beta1.SchemeGroupVersion.WithResource("placementdecisions")); !served {
+	resource := schema.GroupVersion(clusterv1beta1.GroupVersion).WithResource("placementdecisions")
+	if served, err := svc.Serves(ctx, svc.Hub, resource); !served {
 		return nil, err
 	}
 	decisions := informer.New(svc.Hub.Cluster.ClusterV1beta1().PlacementDecisions(""), informer.Options[*decision]{

@@ -82,6 +82,8 @@ type fetched struct {
 	store *informer.Cache[*clusterv1.ManagedCluster]
 }
 
+var _ deployer.Watcher = (*fetched)(nil)
+
 func (*fetched) Describe() source.Description { return source.Description{AddOn: "fetched"} }
 
 func (f *fetched) Watch(_ context.Context, svc *app.Service, changed func(config.Ref, telemetry.Cause)) error {
