@@ -64,7 +64,7 @@ func plan(work *workv1.ManifestWork, manifests []*manifest.Manifest, r *record.R
 		t := task{
 			Manifest:  m,
 			ownership: object.Ownership{Record: record.Owner(r), Owns: !leftBehind(work, m.ID())},
-			orphaned:  manifest.Orphaned(work.Spec.DeleteOption, m.ID()),
+			orphaned:  manifestconfig.Orphaned(work.Spec.DeleteOption, m.ID()),
 			finished:  isComplete(work) || conditions.IsTrue(status, workv1.ManifestComplete),
 			completes: slices.ContainsFunc(config.ConditionRules, func(rule workv1.ConditionRule) bool { return rule.Condition == workv1.ManifestComplete }),
 			settled:   conditions.IsTrue(status, workv1.ManifestApplied) && conditions.Get(status, workv1.ManifestApplied).ObservedGeneration == work.Generation,
@@ -94,5 +94,5 @@ func leftBehind(work *workv1.ManifestWork, id workv1.ResourceIdentifier) bool {
 	}
 	meta := workv1.ManifestResourceMeta{Group: id.Group, Resource: id.Resource, Namespace: id.Namespace, Name: id.Name}
 	strategy := manifestconfig.For(work.Spec.ManifestConfigs, meta).UpdateStrategy
-	return manifest.Orphaned(work.Spec.DeleteOption, id) || strategy != nil && strategy.Type == workv1.UpdateStrategyTypeReadOnly
+	return manifestconfig.Orphaned(work.Spec.DeleteOption, id) || strategy != nil && strategy.Type == workv1.UpdateStrategyTypeReadOnly
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -100,18 +99,6 @@ func RefuseDuplicates(manifests []*Manifest) {
 			continue
 		}
 		first[m.ID()] = m.Meta.Ordinal
-	}
-}
-
-// Orphaned reports whether a work with this delete option leaves the object behind.
-func Orphaned(option *workv1.DeleteOption, id workv1.ResourceIdentifier) bool {
-	switch {
-	case option == nil:
-		return false
-	case option.PropagationPolicy == workv1.DeletePropagationPolicyTypeSelectivelyOrphan && option.SelectivelyOrphan != nil:
-		return slices.Contains(option.SelectivelyOrphan.OrphaningRules, workv1.OrphaningRule(id))
-	default:
-		return option.PropagationPolicy == workv1.DeletePropagationPolicyTypeOrphan
 	}
 }
 
