@@ -181,8 +181,14 @@ func (o joinOptions) draw(joined membership.Joined) *screen.Page {
 		page.Prose(screen.Plain.Text("This was a dry run: nothing has changed."))
 		return page
 	}
-	page.Prose(screen.Good, screen.Space(1), screen.Plain.Textf("%s has joined. Its credential expires on %s UTC; to renew it, run this again.",
-		o.Cluster, joined.Credential.Expires.Format("2006-01-02 at 15:04")))
+	credential := "keeps its credential"
+	if o.Rotate {
+		credential = "has lost its earlier credentials for a new one"
+	} else if joined.Credential.Issued {
+		credential = "has a new credential"
+	}
+	page.Prose(screen.Good, screen.Space(1), screen.Plain.Textf("%s has joined, and %s.", o.Cluster, credential))
+	page.Prose(screen.Space(2), screen.Plain.Textf("That expires on %s UTC. To renew it, run join again.", joined.Credential.Expires.Format("2006-01-02 at 15:04")))
 	if o.secretFile != "" && o.secretFile != "-" {
 		page.Gap()
 		page.Prose(screen.Plain.Textf("%s holds that credential. On %s, apply it and then delete it:", o.secretFile, o.Cluster))

@@ -42,7 +42,7 @@ when the time is up. Either way it names the clusters.`,
 		if report.Result == "" || err != nil && ctx.Err() == nil {
 			return err
 		}
-		return cmp.Or(out.print(s.out, report, func() *screen.Page { return report.Draw(out.wide()) }), err, answer(report.Result == rollout.Complete))
+		return cmp.Or(out.print(s.out, report, func() *screen.Page { return report.Conclusion(out.wide()) }), err, answer(report.Result == rollout.Complete))
 	}
 	parent := &cobra.Command{
 		Use: "rollout", Short: "Follow the rollout of an add-on", Args: cobra.ArbitraryArgs,
@@ -69,9 +69,7 @@ func (s *session) followRollout(ctx context.Context, h *hub.Hub, scope fleet.Sco
 			if err = cmp.Or(snapshot.Check(), err); err != nil {
 				return false, err
 			}
-			if last, page = report, report.Bar(); report.Result != rollout.Progressing {
-				return true, nil
-			}
+			last, page = report, report.Bar()
 		}
 		switch {
 		case out.machine():
@@ -82,8 +80,11 @@ func (s *session) followRollout(ctx context.Context, h *hub.Hub, scope fleet.Sco
 			shown = page.String()
 			s.out.Print(page)
 		}
-		return false, nil
+		return last.Result != rollout.Progressing, nil
 	})
+	if s.out.Terminal() && !out.machine() && last.Result != "" {
+		s.out.Print(last.Bar())
+	}
 	return last, err
 }
 

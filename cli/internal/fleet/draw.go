@@ -195,7 +195,7 @@ func (d *drawing) drawExpiring() {
 }
 
 func (d *drawing) drawHint() {
-	i := slices.IndexFunc(d.Problems, func(p Problem) bool { return p.AddOn != "" })
+	i := slices.IndexFunc(d.Problems, func(p Problem) bool { return p.AddOn != "" && p.Cluster != "" })
 	if i < 0 {
 		i = slices.IndexFunc(d.Problems, func(p Problem) bool { return p.Cluster != "" })
 	}

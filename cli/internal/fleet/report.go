@@ -11,6 +11,7 @@ import (
 
 	"pennant.dev/pennant/cli/internal/health"
 	"pennant.dev/pennant/cli/internal/hub"
+	"pennant.dev/pennant/services/addon-deploy/install"
 )
 
 // Report is the output of "status". Its JSON is a public interface.
@@ -85,7 +86,12 @@ func Summarize(s Snapshot) Report {
 	}
 	summaries, frozen := map[string]Summary{}, map[string]bool{}
 	for _, definition := range s.Definitions {
-		summaries[definition.Name], frozen[definition.Name] = Summary{}, hub.Paused(definition)
+		if frozen[definition.Name] = hub.Paused(definition); s.Selector == "" {
+			summaries[definition.Name] = Summary{}
+		}
+		if _, err := install.SelectorOf(definition); err != nil && s.Selector == "" {
+			r.Problems = append(r.Problems, Problem{AddOn: definition.Name, Verdict: health.Verdict{State: health.Failing, Reason: "InvalidSelector", Message: err.Error()}})
+		}
 		if hub.Paused(definition) {
 			r.Paused = append(r.Paused, Pause{AddOn: definition.Name})
 		}

@@ -164,7 +164,7 @@ func (d *Detach) release(ctx context.Context, work *hub.Work) (waitingFor string
 			"metadata": map[string]any{"resourceVersion": work.ResourceVersion},
 			"spec":     map[string]any{"deleteOption": map[string]any{"propagationPolicy": workv1.DeletePropagationPolicyTypeOrphan, "selectivelyOrphans": nil}},
 		})
-	case agentHasSeen(work):
+	case d.agentHasSeen(work):
 		err = client.Delete(ctx, work.Name, exactly(work))
 	}
 	return fmt.Sprintf("the work agent of %s to let go of work %s", work.Namespace, work.Name), hub.IgnoreGone(err)
@@ -174,10 +174,18 @@ func orphans(work *hub.Work) bool {
 	return work.Spec.DeleteOption != nil && work.Spec.DeleteOption.PropagationPolicy == workv1.DeletePropagationPolicyTypeOrphan
 }
 
-// agentHasSeen is true of a work that is complete or empty, whose status never
-// catches up.
-func agentHasSeen(work *hub.Work) bool {
+// agentHasSeen reports whether the work can go without its objects. work-apply
+// also looks at the option when it removes a work, so a failed manifest does no
+// harm, nor a complete work, whose status never catches up. Stock's agent lets
+// go of an object only by applying it.
+func (d *Detach) agentHasSeen(work *hub.Work) bool {
 	applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)
-	return applied != nil && applied.ObservedGeneration == work.Generation ||
-		meta.IsStatusConditionTrue(work.Status.Conditions, workv1.WorkComplete) || len(work.Spec.Workload.Manifests) == 0
+	current := applied != nil && applied.ObservedGeneration == work.Generation
+	switch {
+	case len(work.Spec.Workload.Manifests) == 0:
+		return true
+	case d.stock:
+		return current && applied.Status == metav1.ConditionTrue
+	}
+	return current || meta.IsStatusConditionTrue(work.Status.Conditions, workv1.WorkComplete)
 }

@@ -61,9 +61,9 @@ func explain(page *screen.Page, mark screen.Span, style screen.Style, laggards [
 	}
 }
 
-// Draw says how the rollout ended, and where to look next.
-func (r Report) Draw(wide bool) *screen.Page {
-	page := r.Bar()
+// Conclusion says, below the bar, how the rollout ended and where to look next.
+func (r Report) Conclusion(wide bool) *screen.Page {
+	page := &screen.Page{}
 	r.Explain(page, wide)
 	if r.Result == Complete {
 		page.Prose(screen.Good, screen.Plain.Textf(" %s is up to date and available on %s.", r.AddOn, screen.Count(r.Total, "cluster")))

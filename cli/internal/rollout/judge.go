@@ -23,7 +23,9 @@ type facts struct {
 	// configs are as they were when the command began. Those in missing did not exist.
 	configs []config.Config
 	missing []config.Ref
-	now     time.Time
+	// outdated is true if the status names a config that the add-on no longer uses.
+	outdated bool
+	now      time.Time
 }
 
 // judge believes a status only once it speaks of the configs that we read. Just
@@ -60,6 +62,9 @@ func (f facts) judge() (Result, Laggard) {
 // compare reports whether the status names every config, at least as new as we
 // read it, and whether it also says that they are applied.
 func (f facts) compare() (seen, applied bool) {
+	if f.outdated {
+		return false, false
+	}
 	references, applied := f.addon.Status.ConfigReferences, true
 	for _, c := range f.configs {
 		i := slices.IndexFunc(references, func(r addonv1alpha1.ConfigReference) bool {

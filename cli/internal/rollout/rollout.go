@@ -10,6 +10,7 @@ import (
 	"pennant.dev/pennant/cli/internal/fleet"
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/cli/internal/inputs"
+	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/install"
 )
 
@@ -56,7 +57,10 @@ func Measure(ctx context.Context, s fleet.Snapshot, store *inputs.Store) (Report
 		r.add(f.judge())
 	}
 	if definition != nil {
-		selector, _ := install.SelectorOf(definition) // One that does not parse installs nothing.
+		selector, err := install.SelectorOf(definition)
+		if err != nil {
+			return r, err
+		}
 		for _, cluster := range s.Clusters {
 			if selector != nil && !installed[cluster.Name] && hub.Standalone(cluster) && selector.Installs(cluster) {
 				r.add(notInstalled(cluster, definition))
@@ -90,9 +94,17 @@ func (r *Report) add(result Result, why Laggard) {
 }
 
 func (f *facts) readConfigs(ctx context.Context, store *inputs.Store) error {
-	_, refs, err := store.Resolve(ctx, f.definition, f.addon)
+	source, refs, err := store.Resolve(ctx, f.definition, f.addon)
 	if err != nil {
 		return err
+	}
+	for _, entry := range f.addon.Status.ConfigReferences {
+		if source != nil && f.definition != nil && entry.DesiredConfig != nil {
+			f.outdated = f.outdated || !slices.Contains(refs, config.NewRef(entry.ConfigGroupResource, entry.DesiredConfig.ConfigReferent))
+		}
+	}
+	if source == nil && len(f.addon.Status.ConfigReferences) == 0 {
+		return nil // Its own program deploys it, and need not tell of configs.
 	}
 	for _, ref := range refs {
 		c, err := store.Config(ctx, ref)

@@ -60,12 +60,15 @@ func (r Report) Draw(now time.Time, wide bool) *screen.Page {
 	if len(traces) > 0 {
 		page.Gap()
 		page.Table(0, traces)
+		if r.Traces.Rollout == "" { // Only a rollout shows that tracing is on.
+			page.Line(screen.Faint.Text("It exists if tracing was on."))
+		}
 	}
 	return page
 }
 
 func (r Report) drawHeadline(page *screen.Page, now time.Time) {
-	style, state := screen.Yellow, "is in an unknown state"
+	style, state := screen.Yellow, "has unknown health"
 	switch r.Verdict.State {
 	case health.Available:
 		style, state = screen.Green, "is available"
