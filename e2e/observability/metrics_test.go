@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"pennant.dev/pennant/devfleet/proxy"
+	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 )
 
@@ -97,9 +98,13 @@ var (
 
 func TestQueriesUseMetricsThatExist(t *testing.T) {
 	f := startFleet(t, harness.Hub(t), nil, nil)
+	// Some series exist only once there is something to count.
+	f.services["work-apply"].Proxy.Inject(proxy.Fail(http.StatusForbidden), proxy.Watches, proxy.Resource("deployments"))
 	f.services["addon-deploy"].Proxy.Inject(proxy.Fail(http.StatusConflict), proxy.Resource("managedclusteraddons/status"), proxy.Times(1))
 	f.install(t)
 	f.services["clusterset-member"] = f.Managed.Start(t, "clusterset-member", harness.Namespace(f.AgentNamespace))
+	f.Managed.Apply(t, `{apiVersion: multicluster.crd.antrea.io/v1alpha2, kind: ClusterSet, metadata: {name: set, namespace: %s}, spec: {}}`, f.AgentNamespace)
+	f.Managed.WaitCondition(t, ref.ClusterSet(f.AgentNamespace, "set"), "Ready", "False", "")
 
 	var scraped string
 	for name, service := range f.services {

@@ -26,6 +26,29 @@ groups:
         annotations:
           summary: "{{ $value }} clusters are not available."
           description: The health of their add-ons is not known. "kubectl pennant status" names them.
+  - name: pennant-agents
+    rules:
+      - alert: PennantWorksMissingFromHub
+        expr: sum by (namespace) (pennant_work_records_without_work) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} works are applied here, and missing from the hub."
+          description: Their objects stay, unrepaired. Restore the works, or delete their AppliedManifestWorks.
+      - alert: PennantResourcePolled
+        expr: sum by (job, resource, reason) (pennant_polled_resources) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.job }} cannot watch {{ $labels.resource }}, so it sees changes late."
+          description: If the reason is a missing right, grant list and watch.
+      - alert: PennantClusterSetNotReady
+        expr: max by (namespace, clusterset) (pennant_clusterset_ready) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The ClusterSet {{ $labels.clusterset }} has no working leader."
+          description: Its status names the cause for each leader.
   - name: pennant-services
     rules:
       - alert: PennantServiceNotWorking

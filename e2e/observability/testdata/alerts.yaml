@@ -45,6 +45,22 @@ tests:
               summary: 1 clusters are not available.
               description: The health of their add-ons is not known. "kubectl pennant status" names them.
 
+  - name: agents in trouble, and one ClusterSet that is well
+    interval: 1m
+    input_series:
+      - {series: 'pennant_work_records_without_work{namespace="a"}', values: 2x70}
+      - {series: 'pennant_work_records_without_work{namespace="b"}', values: 0x70}
+      - {series: 'pennant_polled_resources{job="j", resource="secrets", reason="forbidden"}', values: 1x70}
+      - {series: 'pennant_clusterset_ready{clusterset="a"}', values: 0x70}
+      - {series: 'pennant_clusterset_ready{clusterset="b"}', values: 1x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="PennantWorksMissingFromHub"}', value: 1}
+          - {labels: '{alertname="PennantResourcePolled"}', value: 1}
+          - {labels: '{alertname="PennantClusterSetNotReady"}', value: 1}
+
   - name: one service has lost its Lease, one is gone, and one has a spare replica
     interval: 1m
     input_series:
