@@ -3,6 +3,7 @@ package demo
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -42,6 +43,15 @@ func (n *Narrator) Do(format string, args ...any) {
 // Done reports a result, with the time since the last action or heading.
 func (n *Narrator) Done(format string, args ...any) {
 	n.line(n.styled(green, "✓"), fmt.Sprintf(format, args...))
+}
+
+// Show quotes a command and its output.
+func (n *Narrator) Show(command, output string) {
+	fmt.Fprintf(n.Out, "\n  %s\n", n.styled(bold, "$ "+command))
+	for line := range strings.Lines(output) {
+		fmt.Fprintf(n.Out, "  %s %s", n.styled(faint, "│"), line)
+	}
+	fmt.Fprintln(n.Out)
 }
 
 func (n *Narrator) line(mark, text string) {

@@ -57,7 +57,7 @@ type Options struct {
 // Start sets the stage, and returns once every cluster is Available. Simulators
 // run until ctx ends, and the rest until the fleet is closed.
 func Start(ctx context.Context, fleet *devfleet.Fleet, options Options, n *Narrator) (*Stage, error) {
-	for _, name := range slices.Concat(hubServices, agents, []string{member}) {
+	for _, name := range slices.Concat(hubServices, agents, []string{member, plugin}) {
 		if _, err := fleet.Binary(name); err != nil {
 			return nil, err
 		}
@@ -86,7 +86,7 @@ func Start(ctx context.Context, fleet *devfleet.Fleet, options Options, n *Narra
 				return err
 			}
 		}
-		n.Done("the hub hears each cluster's heartbeat")
+		n.Done("the hub hears each cluster that \"kubectl pennant join\" added")
 		return nil
 	})
 }
@@ -145,7 +145,7 @@ func (s *Stage) startServices(ctx context.Context) error {
 }
 
 func (s *Stage) join(ctx context.Context, c *Cluster) error {
-	identity, err := s.Hub.Join(ctx, c.Name)
+	identity, err := s.enrol(ctx, c)
 	if err != nil {
 		return err
 	}

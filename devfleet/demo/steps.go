@@ -82,6 +82,12 @@ func breakAndMend(ctx context.Context, s *Stage, n *Narrator) error {
 	if err := s.Hub.await(ctx, ref.Addon(s.Clusters[1].Name, "hello"), "Available", "True"); err != nil {
 		return err
 	}
+	if err := s.showPennant(ctx, n, unhealthy, "status"); err != nil {
+		return err
+	}
+	if err := s.showPennant(ctx, n, unhealthy, "why", c.Name+"/hello"); err != nil {
+		return err
+	}
 
 	n.Do("mend it")
 	if err := c.Patch(ctx, helloDeployment, fmt.Sprintf(annotate, "null")); err != nil {
@@ -112,6 +118,9 @@ func loseCluster(ctx context.Context, s *Stage, n *Narrator) error {
 		if err := s.showHealth(ctx, n, addon, "Unknown", "ManagedClusterLeaseUpdateStopped"); err != nil {
 			return err
 		}
+	}
+	if err := s.showPennant(ctx, n, unhealthy, "status"); err != nil {
+		return err
 	}
 
 	n.Do("start them again")

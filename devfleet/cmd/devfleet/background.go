@@ -117,7 +117,7 @@ Try:
 
   export KUBECONFIG=%s
   kubectl apply -f examples/hello
-  kubectl get managedclusteraddons --all-namespaces --watch
+  bin/kubectl-pennant status --watch
 
 Logs are in %s. To stop the fleet: make down
 `, filepath.Join(state.dir, "hub.kubeconfig"), filepath.Join(logs, "*", "log"))
