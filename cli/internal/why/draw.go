@@ -130,8 +130,10 @@ func (l Link) draw(page *screen.Page, kind, branch string, wide bool) {
 		detail = screen.Shorten(detail, maxDetail)
 	}
 	separator := " "
-	if l.Kind == Verdict {
+	if l.Kind == Verdict && (l.cause || wide) {
 		separator = ": "
+	} else if l.Kind == Verdict {
+		detail = "" // The links above have said it better.
 	}
 	page.Prose(pointer, mark, screen.Space(1), screen.Bold.Text(kind), screen.Space(kindWidth-len(kind)+2),
 		screen.Faint.Text(branch), style.Text(strings.TrimSpace(l.Subject+separator+detail)))

@@ -115,8 +115,8 @@ func (e Evidence) object(work *works.Work, object works.Object) Link {
 	case work.Hook:
 		return e.hook(link, object, Advice{on + "read the hook's log:", kubectl("logs")})
 	}
-	describe := Advice{on + "the Events say why pods are not ready:", kubectl("describe")}
-	pods := Advice{"So do the pods themselves:", screen.Command("kubectl", "get", "pods", "--namespace="+object.Namespace)}
+	describe := Advice{on + "read its conditions and Events:", kubectl("describe")}
+	pods := Advice{"See how each pod stands:", screen.Command("kubectl", "get", "pods", "--namespace="+object.Namespace)}
 	state, detail := workload(object)
 	return link.is(state, detail, describe, pods)
 }
