@@ -24,6 +24,9 @@ func (c *Controller) refusal(cma *definition) error {
 	return config.ClaimedByStock(cma)
 }
 
+// takes reports whether the add-ons of cma are handed to us, and not refused.
+func (c *Controller) takes(cma *definition) bool { return c.handedOver(cma) && c.refusal(cma) == nil }
+
 // claim is an add-on that is ours, with what it is rendered from.
 type claim struct {
 	source source.Source

@@ -138,7 +138,7 @@ func (p *pass) replace(ctx context.Context, current, built *workv1.ManifestWork)
 // removeLeftovers deletes the works of an add-on that is gone. The garbage
 // collector would too, but later, and not those on a hosting cluster.
 func (c *Controller) removeLeftovers(ctx context.Context, key types.NamespacedName, cma *definition) error {
-	if refused := c.refusal(cma) != nil; refused || !c.handedOver(cma) {
+	if !c.takes(cma) {
 		return nil
 	}
 	existing := c.worksOf(key)
