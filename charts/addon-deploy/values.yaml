@@ -3,6 +3,16 @@
 # Required: standalone, or beside-ocm where Open Cluster Management's own controllers run.
 mode: ""
 
+# Hub credentials for the agents of add-ons, beside stock OCM. See docs/registration.md.
+registration:
+  enabled: false
+  # Names of the Roles and ClusterRoles that a template may give its agent. "*" is any.
+  roles: []
+  # Custom signers that may be approved and signed for, such as example.com/agents.
+  signers: []
+  # Secrets in this namespace that hold those signers' CAs.
+  signingCAs: []
+
 # GOMEMLIMIT is 90% of the memory limit.
 resources:
   requests:

@@ -68,8 +68,12 @@ const (
 	ReasonHooksRunning   = "HooksRunning"
 	ReasonHooksSucceeded = "HooksSucceeded"
 
-	ReasonHookFailed              = "HookManifestFailed"      // Of HookManifestCompleted.
-	ReasonHostedModeUnsupported   = "HostedModeUnsupported"   // Of HostingClusterValidity.
-	ReasonPaused                  = "Paused"                  // Of Progressing.
-	ReasonRegistrationUnsupported = "RegistrationUnsupported" // Of RegistrationApplied.
+	ReasonHookFailed            = "HookManifestFailed"    // Of HookManifestCompleted.
+	ReasonHostedModeUnsupported = "HostedModeUnsupported" // Of HostingClusterValidity.
+	ReasonPaused                = "Paused"                // Of Progressing.
+
+	// Of RegistrationApplied.
+	ReasonCertificateFailed       = "CertificateFailed"
+	ReasonRegistrationDisabled    = "RegistrationDisabled"
+	ReasonRegistrationUnsupported = "RegistrationUnsupported"
 )

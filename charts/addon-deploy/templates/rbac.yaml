@@ -43,4 +43,5 @@
 {{- end }}
 {{- end }}
 
-{{- include "pennant.rbac" (dict "root" . "cluster" (include "addon-deploy.clusterRules" .)) }}
+{{- $cluster := print (include "addon-deploy.clusterRules" .) (include "addon-deploy.registrationClusterRules" .) }}
+{{- include "pennant.rbac" (dict "root" . "cluster" $cluster "namespace" (include "addon-deploy.registrationNamespaceRules" .)) }}

@@ -2,6 +2,7 @@
 {{- $args := list }}
 {{- with include "pennant.mode" . }}{{ $args = append $args (print "--mode=" .) }}{{ end }}
 {{- with include "pennant.clusterName" . }}{{ $args = append $args (print "--cluster-name=" .) }}{{ end }}
+{{- if (.Values.registration).enabled }}{{ $args = append $args "--registration" }}{{ end }}
 {{- $mounts := .Values.extraVolumeMounts | default list }}
 {{- range $name, $_ := include "pennant.kubeconfigs" . | fromYaml }}
 {{- /* Whole directories, because the kubelet does not refresh a subPath when its Secret changes. */}}

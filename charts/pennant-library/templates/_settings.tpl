@@ -6,6 +6,7 @@
   "clusterName" $agents
   "hubKubeconfigSecret" $agents
   "managedKubeconfigSecret" $agents
+  "registration" (list "addon-deploy")
   "readableResources" (list "work-status")
 }}
 {{- range $value, $services := $takers }}

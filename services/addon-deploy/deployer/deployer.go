@@ -5,6 +5,7 @@ package deployer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/pflag"
@@ -50,8 +51,10 @@ func Main(name string, sources ...source.Source) {
 				"most bytes of manifests in one ManifestWork; a larger add-on is split")
 			flags.IntVar(&options.MaxRemovals, "max-removals", 5,
 				"most clusters that a cluster selector removes an add-on from at once without a confirmation")
+			flags.BoolVar(&options.Registration, "registration", false,
+				"issue hub credentials and RoleBindings to add-on agents that ask for them (beside-ocm only)")
 		},
-		Validate: func(app.Mode) error { return validate(options) },
+		Validate: func(mode app.Mode) error { return validate(mode, options) },
 		Setup: func(ctx context.Context, svc *app.Service) error {
 			options.Core = svc.Mode == app.Standalone
 			c, err := controller.Setup(ctx, svc, options)
@@ -70,7 +73,10 @@ func Main(name string, sources ...source.Source) {
 	})
 }
 
-func validate(options controller.Options) error {
+func validate(mode app.Mode, options controller.Options) error {
+	if options.Registration && mode == app.Standalone {
+		return errors.New("--registration needs --mode=beside-ocm: only stock's registration agent requests the credentials")
+	}
 	if options.WorkSizeLimit < minWorkSize || options.WorkSizeLimit > maxWorkSize {
 		return fmt.Errorf("--work-size-limit must be between %d and %d", minWorkSize, maxWorkSize)
 	}

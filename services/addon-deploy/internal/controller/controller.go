@@ -20,6 +20,7 @@ import (
 	"pennant.dev/pennant/libs/patcher"
 	"pennant.dev/pennant/libs/queue"
 	"pennant.dev/pennant/services/addon-deploy/config"
+	"pennant.dev/pennant/services/addon-deploy/internal/registrar"
 	"pennant.dev/pennant/services/addon-deploy/source"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	// Core makes us do the part of stock's add-on manager too. Without it, that
 	// manager runs, and we take only the add-ons that are handed to us.
 	Core bool
+	// Registration makes us issue hub credentials to the agents that ask for them.
+	Registration bool
 }
 
 // Controller deploys add-ons.
@@ -50,6 +53,8 @@ type Controller struct {
 	works       *informer.Cache[*workv1.ManifestWork]
 	configs     *configStore
 	placements  *placementStore
+	// registrar is nil without Options.Registration.
+	registrar *registrar.Registrar
 
 	patchAddOn      *patcher.Patcher[*addOn]
 	patchDefinition *patcher.Patcher[*definition]
@@ -121,6 +126,9 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (*Controller,
 	c.definitions.OnChange(c.definitionChanged)
 	c.clusters.OnChange(c.clusterChanged)
 	c.works.OnChange(c.workChanged)
+	if options.Registration {
+		c.registrar = registrar.New(svc, c.events, c.addonQueue.Add)
+	}
 
 	var err error
 	if c.configs, err = watchConfigs(ctx, svc, options.Sources, c.configChanged); err != nil {

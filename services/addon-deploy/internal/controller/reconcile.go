@@ -41,7 +41,7 @@ func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) (q
 	addon, ok := c.addons.Get(key.Namespace, key.Name)
 	if !ok {
 		c.renders.delete(key)
-		if err := c.removeLeftovers(ctx, key, cma); err != nil {
+		if err := errors.Join(c.unregister(ctx, key), c.removeLeftovers(ctx, key, cma)); err != nil {
 			return queue.Done, err
 		}
 		return queue.Done, c.install(ctx, cma, key.Namespace)
@@ -58,6 +58,7 @@ func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) (q
 		p.findClusters,
 		p.render,
 		p.syncMetadata, // Finalizers come before the works that they guard.
+		p.register,
 		p.runHooks,
 		p.runSteps,
 		p.deploy,

@@ -117,7 +117,7 @@ func (c *Controller) SourceChanged(ref config.Ref, cause telemetry.Cause) {
 	}
 }
 
-// addonKeys lists the add-ons that exist, have left works, or are to be installed.
+// addonKeys lists the add-ons that exist, have left works or bindings, or are to be installed.
 func (c *Controller) addonKeys() []types.NamespacedName {
 	keys := sets.New[types.NamespacedName]()
 	for _, addon := range c.addons.List() {
@@ -128,6 +128,9 @@ func (c *Controller) addonKeys() []types.NamespacedName {
 	}
 	for _, cma := range c.definitions.List() {
 		keys.Insert(c.wantedKeys(cma)...)
+	}
+	if c.registrar != nil {
+		keys.Insert(c.registrar.Bound()...)
 	}
 	return keys.UnsortedList()
 }

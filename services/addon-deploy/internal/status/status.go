@@ -45,6 +45,11 @@ type Facts struct {
 	Steps *metav1.Condition
 	// WriteErrors are the writes that the hub refused, by side.
 	WriteErrors [2]error
+
+	// Registers is true if we issue hub credentials. Registered is then what came
+	// of that, or nil if nothing was tried.
+	Registers  bool
+	Registered *Registered
 }
 
 // Rendered is what is kept of a source's output.
@@ -69,6 +74,7 @@ func (f *Facts) Update(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 		f.describeRendered(status)
 		f.setHostingValidity(status)
 	}
+	f.setRegistration(status)
 	if f.Core {
 		f.setConfigs(status)
 	} else {
@@ -99,16 +105,6 @@ func (f *Facts) describe(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 func (f *Facts) describeRendered(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	status.Namespace = cmp.Or(f.Rendered.Namespace, source.DefaultNamespace)
 
-	const registered, message = addonv1alpha1.ManagedClusterAddOnRegistrationApplied, "Registration of the addon agent is configured"
-	switch {
-	case f.Rendered.Registration == nil:
-		conditions.Set(&status.Conditions, conditions.True(registered, addonv1alpha1.RegistrationAppliedNilRegistration, message))
-	case f.lacksCredentials():
-		conditions.Set(&status.Conditions, conditions.False(registered, api.ReasonRegistrationUnsupported, noCredentials))
-	default:
-		conditions.Set(&status.Conditions, conditions.True(registered, addonv1alpha1.RegistrationAppliedSetPermissionApplied, message))
-	}
-
 	warnings := strings.Join(f.Rendered.Warnings, "; ")
 	setWhile(status, warnings != "", conditions.True(api.RenderWarningCondition, "SourceWarned", warnings))
 }
@@ -138,13 +134,6 @@ func (f *Facts) setHostingValidity(status *addonv1alpha1.ManagedClusterAddOnStat
 		conditions.Set(&status.Conditions, conditions.False(validity, addonv1alpha1.HostingClusterValidityReasonInvalid,
 			fmt.Sprintf("hosting cluster %s is not a managed cluster of the hub", name)))
 	}
-}
-
-const noCredentials = "the agent asks for hub credentials, which Pennant does not issue: " +
-	"its pods cannot start until you create the Secrets that they mount, or remove the registration"
-
-func (f *Facts) lacksCredentials() bool {
-	return f.Rendered != nil && f.Rendered.Registration != nil && len(f.Rendered.Registration.Credentials) > 0
 }
 
 // CanHost reports whether the add-on names a hosting cluster that can take works.

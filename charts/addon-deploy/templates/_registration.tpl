@@ -1,0 +1,48 @@
+{{/* The rights that --registration needs across the hub. */}}
+{{- define "addon-deploy.registrationClusterRules" }}
+{{- if .Values.registration.enabled }}
+{{- if ne (include "pennant.mode" .) "beside-ocm" }}
+{{- fail "addon-deploy: registration.enabled needs the mode beside-ocm, since only stock's registration agent requests the credentials" }}
+{{- end }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings]
+  verbs: [list, watch, create, patch, delete]
+{{- with .Values.registration.roles }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, clusterroles]
+  {{- if not (has "*" .) }}
+  resourceNames: {{ toJson . }}
+  {{- end }}
+  verbs: [bind]
+{{- end }}
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests]
+  verbs: [list, watch]
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests/approval]
+  verbs: [update]
+- apiGroups: [certificates.k8s.io]
+  resources: [signers]
+  resourceNames: [kubernetes.io/kube-apiserver-client]
+  verbs: [approve]
+{{- with .Values.registration.signers }}
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests/status]
+  verbs: [patch]
+- apiGroups: [certificates.k8s.io]
+  resources: [signers]
+  resourceNames: {{ toJson . }}
+  verbs: [approve, sign]
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* And those in the service's own namespace. */}}
+{{- define "addon-deploy.registrationNamespaceRules" }}
+{{- if and .Values.registration.enabled .Values.registration.signingCAs }}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: {{ toJson .Values.registration.signingCAs }}
+  verbs: [get]
+{{- end }}
+{{- end }}

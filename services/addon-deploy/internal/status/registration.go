@@ -1,0 +1,62 @@
+package status
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/services/addon-deploy/internal/registration"
+)
+
+// Registered is the outcome of registering an add-on's agent.
+type Registered struct {
+	// Plan is nil if the agent's rights were left as they are.
+	Plan *registration.Plan
+	// BindError and RequestError are what failed of its rights and its certificates.
+	BindError, RequestError error
+}
+
+const (
+	registrationApplied = addonv1alpha1.ManagedClusterAddOnRegistrationApplied
+
+	noCredentials = "the agent asks for hub credentials, which Pennant does not issue without stock OCM: " +
+		"its pods cannot start until you create the Secrets that they mount, or remove the registration"
+	registrationOff = "the agent asks for hub credentials, and addon-deploy runs without --registration, " +
+		"so none are issued or renewed: set registration.enabled in its chart"
+)
+
+func (f *Facts) setRegistration(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	if r := f.Registered; r != nil && r.Plan != nil {
+		status.Registrations = r.Plan.Registrations(status)
+	}
+	if condition, known := f.registrationCondition(conditions.Get(status.Conditions, registrationApplied)); known {
+		conditions.Set(&status.Conditions, condition)
+	}
+}
+
+func (f *Facts) registrationCondition(current metav1.Condition) (condition metav1.Condition, known bool) {
+	const configured = "Registration of the addon agent is configured"
+	switch r := f.Registered; {
+	case r != nil && r.BindError != nil:
+		return conditions.False(registrationApplied, addonv1alpha1.RegistrationAppliedSetPermissionFailed,
+			withDetail("Failed to set permission for hub agent", r.BindError.Error())), true
+	case r != nil && r.RequestError != nil:
+		return conditions.False(registrationApplied, api.ReasonCertificateFailed,
+			withDetail("Failed to issue a certificate for hub agent", r.RequestError.Error())), true
+	case r != nil && current.Reason == api.ReasonCertificateFailed: // Mended, even if the add-on is halted.
+	case f.Rendered == nil, f.Registers && (r == nil || r.Plan == nil):
+		return metav1.Condition{}, false
+	case f.Rendered.Registration == nil:
+		return conditions.True(registrationApplied, addonv1alpha1.RegistrationAppliedNilRegistration, configured), true
+	case f.lacksCredentials() && f.Core:
+		return conditions.False(registrationApplied, api.ReasonRegistrationUnsupported, noCredentials), true
+	case f.lacksCredentials():
+		return conditions.False(registrationApplied, api.ReasonRegistrationDisabled, registrationOff), true
+	}
+	return conditions.True(registrationApplied, addonv1alpha1.RegistrationAppliedSetPermissionApplied, configured), true
+}
+
+func (f *Facts) lacksCredentials() bool {
+	return !f.Registers && f.Rendered != nil && f.Rendered.Registration != nil && len(f.Rendered.Registration.Credentials) > 0
+}
