@@ -1,6 +1,8 @@
 # One set of compiler flags for every target, so that they all share one build cache.
 export CGO_ENABLED ?= 0
-export GOFLAGS += -trimpath
+# Without grpcnotrace, a debug page that we never serve links text/template. The linker
+# then keeps every exported method, and each service is a third larger.
+export GOFLAGS += -trimpath -tags=grpcnotrace
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X pennant.dev/pennant/libs/version.Version=$(VERSION)

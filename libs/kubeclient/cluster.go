@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
@@ -36,7 +35,7 @@ type Cluster struct {
 	Config *rest.Config
 	HTTP   *http.Client
 
-	Kube     kubernetes.Interface
+	Kube     Kube
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 	Addon    addonclient.Interface
@@ -67,7 +66,7 @@ func New(name string, config *rest.Config) (*Cluster, error) {
 	}
 	c := &Cluster{Name: name, Config: config, HTTP: client}
 	var errs [6]error
-	c.Kube, errs[0] = kubernetes.NewForConfigAndClient(config, client)
+	c.Kube, errs[0] = newKube(config, client)
 	c.Dynamic, errs[1] = dynamic.NewForConfigAndClient(config, client)
 	c.Metadata, errs[2] = metadata.NewForConfigAndClient(config, client)
 	c.Addon, errs[3] = addonclient.NewForConfigAndClient(config, client)

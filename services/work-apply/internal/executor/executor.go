@@ -11,10 +11,10 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/transport"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/kubeclient"
 	"pennant.dev/pennant/services/work-apply/internal/manifest"
 )
 
@@ -37,7 +37,7 @@ func (d *Denied) Error() string {
 
 // Check returns a *Denied unless the executor may write the manifest's object,
 // and delete it if the work would. A nil executor may do anything.
-func Check(ctx context.Context, client kubernetes.Interface, executor *workv1.ManifestWorkExecutor, m *manifest.Manifest, orphaned bool) error {
+func Check(ctx context.Context, client kubeclient.Kube, executor *workv1.ManifestWorkExecutor, m *manifest.Manifest, orphaned bool) error {
 	if executor == nil {
 		return nil
 	}
@@ -66,7 +66,7 @@ func Check(ctx context.Context, client kubernetes.Interface, executor *workv1.Ma
 }
 
 type subject struct {
-	client kubernetes.Interface
+	client kubeclient.Kube
 	user   string
 	groups []string
 }
