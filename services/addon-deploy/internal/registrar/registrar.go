@@ -7,7 +7,6 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/lru"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -15,6 +14,7 @@ import (
 	"pennant.dev/pennant/libs/app"
 	"pennant.dev/pennant/libs/events"
 	"pennant.dev/pennant/libs/informer"
+	"pennant.dev/pennant/libs/kubeclient"
 	"pennant.dev/pennant/libs/patcher"
 	"pennant.dev/pennant/libs/telemetry"
 	"pennant.dev/pennant/services/addon-deploy/internal/registration"
@@ -30,7 +30,7 @@ const (
 
 // Registrar registers the agents of add-ons.
 type Registrar struct {
-	hub    kubernetes.Interface
+	hub    kubeclient.Kube
 	events *events.Recorder
 	// namespace holds the signing CAs that name no other.
 	namespace string
