@@ -42,6 +42,11 @@ func TestMistakesGetOneLineAndCodeTwo(t *testing.T) {
 		}
 	}
 
+	addon := harness.Name(t)
+	hub.Apply(t, definition(addon, "env in prod"))
+	u.run("status", addon).want(1, addon+"  InvalidSelector")
+	u.run("rollout", "status", addon).want(2, "is not a label selector")
+
 	user{t: t, kubeconfig: filepath.Join(t.TempDir(), "absent")}.run("status").want(2, "no cluster is configured")
 	admin(t, harness.Managed(t)).run("status").want(2, "is not a hub")
 	admin(t, harness.Managed(t)).run("why", "a/b").want(2, "is not a hub")

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -133,6 +134,31 @@ func TestDetachWaitsForTheAgent(t *testing.T) {
 	m.agents["work-apply"].Start(t)
 	m.run("detach", m.Name+"/"+addon, "--yes").want(0)
 	if owners := harness.Get[appsv1.Deployment](t, m.Managed, ref.Deployment(m.Name, "agent")).OwnerReferences; len(owners) > 0 {
+		t.Errorf("the Deployment has the owners %v", owners)
+	}
+}
+
+func TestHostedAddOnsAreFollowedToTheirHost(t *testing.T) {
+	t.Parallel()
+	hub := sharedHub(t)
+	host, guest := join(t, hub).online(), join(t, hub).online()
+	hosted := func(name string) string {
+		addon := harness.Name(t)
+		manifest := strings.Replace(deployment(name, "v1", ""), "annotations: {", "annotations: {addon.open-cluster-management.io/hosted-manifest-location: hosting, ", 1)
+		hub.Apply(t, template(addon, host.Name, manifest)+definition(addon, "")+strings.Replace(installation(guest.Name, addon),
+			"metadata: {", "metadata: {annotations: {addon.open-cluster-management.io/hosting-cluster-name: "+host.Name+"}, ", 1))
+		guest.eventually([]string{"why", guest.Name + "/" + addon}, 0, "Heartbeat  "+host.Name, host.Name+"/addon-"+addon+"-deploy-hosting-", "1 of 1 pods ready")
+		return addon
+	}
+	kept, dropped := hosted("kept"), hosted("dropped")
+	guest.run("diff", kept).want(0, "Nothing would change")
+	guest.run("unjoin", host.Name, "--dry-run").want(0, guest.Name+"/"+kept+" will lose its hosting cluster")
+
+	guest.run("detach", guest.Name+"/"+kept, "--yes").want(0)
+	guest.run("unjoin", guest.Name, "--abandon", "--yes").want(0, "What "+dropped+" runs on its hosting cluster")
+	guest.forgotten(ref.Addon(guest.Name, kept), ref.Addon(guest.Name, dropped))
+	host.Managed.WaitGone(t, ref.Deployment(host.Name, "dropped"))
+	if owners := harness.Get[appsv1.Deployment](t, host.Managed, ref.Deployment(host.Name, "kept")).OwnerReferences; len(owners) > 0 {
 		t.Errorf("the Deployment has the owners %v", owners)
 	}
 }

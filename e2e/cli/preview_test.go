@@ -95,6 +95,8 @@ func TestRenderNamesWhatIsWrongWithAFile(t *testing.T) {
 		"no such kind":                                   strings.Replace(good, "AddOnTemplate", "AddonTemplate", 1),
 		"addontemplates " + addon + " is not found":      definition(addon, ""),
 		"there is no ClusterManagementAddOn":             template(addon, "agents", configMap("a", "a")),
+		`metadata.name: Invalid value: "Hello"`:          strings.Replace(good, "  name: "+addon, "  name: Hello", 1),
+		"line 4 is indented with a tab":                  strings.Replace(good, "  name:", "\tname:", 1),
 		"holds no objects":                               "# Nothing yet.\n",
 		"write it as addon.open-cluster-management.io/v": strings.ReplaceAll(good, "v1alpha1", "v1beta1"),
 	} {
@@ -128,6 +130,6 @@ func TestDiffSaysWhatWouldRestart(t *testing.T) {
 	a.run("render", a.Name+"/"+addon, "-f", next).want(0, "password: '***'", "kind: Job").lacks(values...)
 
 	a.run("diff", addon, "-f", save(t, definition(addon, "test="+a.Name))).want(1, "would change on 1 of 2", "the add-on is removed", "/upgraded would stop on "+b.Name)
-	a.run("diff", addon, "-f", save(t, template("misnamed", "agents", scaled))).want(2, "does not use AddOnTemplate misnamed")
+	a.run("diff", addon, "-f", save(t, template("misnamed", "agents", scaled))).want(2, `does not use AddOnTemplate "misnamed"`)
 	a.run("diff", addon, "-f", save(t, template(addon, "agents", configMap("a", "{{CLUSTER_NAME|int}}")))).want(2, "cannot be rendered")
 }

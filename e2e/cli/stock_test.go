@@ -2,11 +2,15 @@ package cli_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/ref"
@@ -145,5 +149,21 @@ func TestOnAHubWithoutPennant(t *testing.T) {
 		m.run("status").lacks("NotRunning")
 		deployer.Stop(t)
 		m.wantCause(t, addon, "Service", "addon-deploy", "Broken", "is not running on the hub", "name=addon-deploy")
+	})
+
+	t.Run("a fleet of several pages fits on a screen", func(t *testing.T) {
+		var group errgroup.Group
+		group.SetLimit(8)
+		for i := range 1100 {
+			group.Go(func() error {
+				cluster := &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("many-", i), Labels: map[string]string{"test": "many"}}}
+				_, err := hub.Clusters.ClusterV1().ManagedClusters().Create(t.Context(), cluster, metav1.CreateOptions{})
+				return err
+			})
+		}
+		harness.Check(t, group.Wait())
+		if r := as(t, access).run("status", "-l", "test=many").want(1, "1,100 clusters  NoHeartbeatYet", "and 1,097 more"); strings.Count(r.stdout, "\n") > 12 {
+			t.Errorf("it printed:\n%s", r.stdout)
+		}
 	})
 }

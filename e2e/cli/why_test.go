@@ -66,6 +66,12 @@ func TestWhyFindsTheFirstBrokenLink(t *testing.T) {
 		addon := m.install(t, deployment("ready", "v1", ""), deployment("crashing", "v1", "broken"))
 		m.wantCause(t, addon, "Object", "Deployment "+m.Name+"/crashing", "Broken", "has 0 of 1 pods ready", "kubectl describe deployment/crashing")
 	})
+	scenario("an old pod still serves", func(t *testing.T) {
+		addon := m.install(t, deployment("stalled", "v1", "ignored"))
+		m.Managed.WaitExists(t, ref.Deployment(m.Name, "stalled"))
+		m.Managed.PatchStatus(t, ref.Deployment(m.Name, "stalled"), "status: {observedGeneration: 1, replicas: 2, updatedReplicas: 1, readyReplicas: 1}")
+		m.wantCause(t, addon, "Object", "Deployment "+m.Name+"/stalled", "Waiting", "shows as available", "has not taken over")
+	})
 	scenario("paused object", func(t *testing.T) {
 		addon := m.installed(t, configMap("held", "a"))
 		m.Managed.Patch(t, ref.ConfigMap(m.Name, "held"), `metadata: {annotations: {pennant.dev/paused: "true"}}`)

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,6 +55,9 @@ func Run(ctx context.Context) int {
 	case errors.Is(err, errNo):
 		return exitNo
 	case ctx.Err() != nil:
+		if s.errOut.Terminal() {
+			s.errOut.Say() // The prompt would follow the ^C.
+		}
 		return exitInterrupted
 	case s.hub != nil:
 		err = s.hub.Explain(err)
@@ -79,7 +84,7 @@ Exit codes: 0 yes; 1 no (unhealthy, failed or different); 2 error; 3 timed out.`
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("kubectl-pennant {{.Version}}\n")
+	root.SetUsageFunc(plainUsage(root.UsageFunc()))
 	root.SetFlagErrorFunc(usageError)
 	s.connection.bind(root)
 
@@ -95,6 +100,21 @@ Exit codes: 0 yes; 1 no (unhealthy, failed or different); 2 error; 3 timed out.`
 	group("Change an add-on:", s.render(), s.diff(), s.rollout(), s.pause(), s.resume())
 	group("Add and remove clusters:", s.join(), s.unjoin(), s.detach())
 	return root
+}
+
+// plainUsage leaves out the "[=true|false]" that pflag puts after every switch.
+func plainUsage(usage func(*cobra.Command) error) func(*cobra.Command) error {
+	const clutter = "[=true|false]"
+	return func(command *cobra.Command) error {
+		out, text := command.OutOrStderr(), &strings.Builder{}
+		command.SetOut(text)
+		defer command.SetOut(out)
+		if err := usage(command); err != nil {
+			return err
+		}
+		_, err := io.WriteString(out, strings.ReplaceAll(text.String(), clutter, strings.Repeat(" ", len(clutter))))
+		return err
+	}
 }
 
 func usageError(command *cobra.Command, err error) error {

@@ -34,7 +34,7 @@ type Object struct {
 }
 
 func (o Object) String() string {
-	return fmt.Sprintf("%s %s in %s", o.GetKind(), strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/"), o.File)
+	return fmt.Sprintf("%s %q in %s", o.GetKind(), strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/"), o.File)
 }
 
 // Read reads files, the YAML and JSON files in folders, and for "-" stdin.
@@ -148,7 +148,7 @@ func splitYAML(text []byte) (documents [][]byte, err error) {
 	} else if strings.Contains(err.Error(), "invalid map key") {
 		return nil, errors.New("a value that starts with a {{VARIABLE}} must be in quotes")
 	} else if !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, likelyCause(text))
 	}
 	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
 		document, err := reader.Read()
@@ -162,6 +162,28 @@ func splitYAML(text []byte) (documents [][]byte, err error) {
 		}
 		documents = append(documents, document)
 	}
+}
+
+// likelyCause names a slip that the parser's own message does not, or returns "".
+func likelyCause(text []byte) string {
+	number := 0
+	for line := range strings.Lines(string(text)) {
+		number++
+		for _, slip := range []struct {
+			found bool
+			what  string
+		}{
+			{strings.HasPrefix(line, "```"), "is a Markdown fence: remove it"},
+			{strings.HasPrefix(strings.TrimSpace(line), "//"), `is a comment, and one starts with "#"`},
+			{strings.HasPrefix(strings.TrimLeft(line, " "), "\t"), "is indented with a tab: use spaces"},
+			{strings.Contains(line, "\u00a0"), "has a no-break space: use a plain one"},
+		} {
+			if slip.found {
+				return fmt.Sprintf(" (line %d %s)", number, slip.what)
+			}
+		}
+	}
+	return ""
 }
 
 // collect adds the object in a document, or those in a list.

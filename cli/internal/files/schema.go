@@ -84,6 +84,9 @@ func (a *API) Admit(object Object) (schema.GroupResource, error) {
 	case object.GetNamespace() == "":
 		return found, errors.New("it needs a metadata.namespace")
 	}
+	if err := checkMetadata(object.Object["metadata"], apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")); err != nil {
+		return found, err
+	}
 	delete(object.Object, "status")
 	for _, s := range a.openAPI.Components.Schemas {
 		if slices.Contains(s.Kinds, metav1.GroupVersionKind(kind)) {
@@ -116,22 +119,21 @@ func (s *shape) admit(value any, path string) error {
 		if err := s.admitFields(value, path); err != nil || !s.Embedded {
 			return err
 		}
-		return checkMetadata(value["metadata"], field.NewPath(path, "metadata"))
+		return checkMetadata(value["metadata"], func(string, bool) []string { return nil }, field.NewPath(path, "metadata"))
 	}
 	return nil
 }
 
-// checkMetadata refuses what the hub would in a manifest, such as a namespace or
-// a label that is a {{VARIABLE}}.
-func checkMetadata(value any, path *field.Path) error {
+// checkMetadata refuses what the hub would, such as a manifest whose namespace or
+// label is a {{VARIABLE}}.
+func checkMetadata(value any, checkName apivalidation.ValidateNameFunc, path *field.Path) error {
 	var metadata metav1.ObjectMeta
 	encoded, _ := json.Marshal(value) // It was parsed from JSON.
 	if err := utiljson.Unmarshal(encoded, &metadata); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	metadata.Name = cmp.Or(metadata.Name, "unnamed") // The deployer has a better message for that.
-	anyName := func(string, bool) []string { return nil }
-	return apivalidation.ValidateObjectMeta(&metadata, metadata.Namespace != "", anyName, path).ToAggregate()
+	return apivalidation.ValidateObjectMeta(&metadata, metadata.Namespace != "", checkName, path).ToAggregate()
 }
 
 func (s *shape) admitFields(fields map[string]any, path string) error {

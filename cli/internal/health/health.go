@@ -125,6 +125,9 @@ func Fault(addon *hub.AddOn) *metav1.Condition {
 			return c
 		}
 	}
+	if c := FalseCondition(addon.Status.Conditions, api.HooksCondition); c != nil && c.Reason == api.ReasonHookFailed {
+		return c
+	}
 	if c := meta.FindStatusCondition(addon.Status.Conditions, addonv1alpha1.ManagedClusterAddOnConditionDegraded); c != nil && c.Status == metav1.ConditionTrue {
 		return c
 	}

@@ -37,7 +37,7 @@ func workload(object works.Object) (State, string) {
 	case ready < wanted && (ready == 0 || object.GroupKind == works.DaemonSet):
 		return Broken, detail
 	case versioned && (updated < wanted || current > updated):
-		return Waiting, fmt.Sprintf("%s, and %d on an old version", detail, max(current, wanted)-updated)
+		return Waiting, detail + ", but its latest version has not taken over"
 	}
 	return OK, detail
 }

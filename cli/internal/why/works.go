@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/cli/internal/screen"
@@ -29,6 +31,9 @@ func (e Evidence) works() []Link {
 			continue
 		}
 		link := e.work(work)
+		if meta.IsStatusConditionTrue(full.Status.Conditions, workv1.WorkComplete) && !work.Hook && work.DeletionTimestamp == nil {
+			link = link.is(OK, "is complete, so it is not applied again") // Nor does its status catch up.
+		}
 		if site := e.site(work.Cluster); site.blind() {
 			link.outdate()
 		}
@@ -112,8 +117,8 @@ func (e Evidence) object(work *works.Work, object works.Object) Link {
 		return link.is(Waiting, "has not been applied", e.agentAdvice(work, "work-apply")...)
 	case object.Problem != "":
 		return link.is(Broken, "was applied, and is not there now", Advice{Text: on + "find out what deletes it."})
-	case work.Hook:
-		return e.hook(link, object, Advice{on + "read the hook's log:", kubectl("logs")})
+	case work.Hook && works.Runs(object.ID):
+		return e.hook(link, work, object, Advice{on + "read the hook's log:", kubectl("logs")})
 	}
 	describe := Advice{on + "read its conditions and Events:", kubectl("describe")}
 	pods := Advice{"See how each pod stands:", screen.Command("kubectl", "get", "pods", "--namespace="+object.Namespace)}
@@ -121,24 +126,26 @@ func (e Evidence) object(work *works.Work, object works.Object) Link {
 	return link.is(state, detail, describe, pods)
 }
 
-func (e Evidence) hook(link Link, object works.Object, log Advice) Link {
+func (e Evidence) hook(link Link, work *works.Work, object works.Object, log Advice) Link {
 	says := func(name, value string) bool {
 		text, _ := object.Feedback.Text(name)
 		return text == value
 	}
-	advice := []Advice{log, {"Or delete the add-on without its hooks:",
-		screen.Command("kubectl", "annotate", "managedclusteraddon", e.AddOn.Name, "-n", e.Cluster.Name, api.SkipPreDeleteAnnotation+"=true")}}
-	switch deleted := e.AddOn.DeletionTimestamp; {
+	wayOut, began := Advice{"Once the cause is mended, run it again:", screen.Command("kubectl", "delete", "manifestwork", work.Name, "-n", work.Cluster)}, specWritten(work)
+	if deleted := e.AddOn.DeletionTimestamp; deleted != nil {
+		wayOut, began = Advice{"Or delete the add-on without its hooks:",
+			screen.Command("kubectl", "annotate", "managedclusteraddon", e.AddOn.Name, "-n", e.Cluster.Name, api.SkipPreDeleteAnnotation+"=true")}, deleted.Time
+	}
+	advice := []Advice{log, wayOut}
+	switch {
 	case says("JobComplete", "True"), says("PodPhase", "Succeeded"):
 		return link.is(OK, "has succeeded")
 	case says(works.FeedbackJobFailed, "True"), says("PodPhase", "Failed"):
 		return link.is(Broken, "has failed", advice...)
-	case deleted == nil:
-		return link.is(OK, "is left from an earlier add-on")
 	case slices.ContainsFunc(e.AddOn.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == api.ReasonHookFailed }):
 		return link.is(Broken, "has failed before, and is running again", advice...)
-	case e.Now.Sub(deleted.Time) > hookPatience:
-		return link.is(Broken, "has not finished after "+screen.Age(deleted.Time, e.Now), advice...)
+	case e.Now.Sub(began) > hookPatience:
+		return link.is(Broken, "has not finished after "+screen.Age(began, e.Now), advice...)
 	}
 	return link.is(Waiting, "has not finished", advice...)
 }
