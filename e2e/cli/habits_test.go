@@ -52,6 +52,9 @@ func TestMistakesGetOneLineAndCodeTwo(t *testing.T) {
 	admin(t, harness.Managed(t)).run("why", "a/b").want(2, "is not a hub")
 	route, access := hub.NewProxy(t), hub.Admin
 	access.URL = route.URL
+	heal := route.Hang()
+	as(t, access).run("join", "edge1", "--secret-file=-", "--timeout=1s").want(3, "timed out after 1s")
+	heal()
 	route.Cut()
 	as(t, access).run("status", "--watch").want(2, "cannot reach "+route.URL)
 }

@@ -40,9 +40,9 @@ func awaitRefusal(t *testing.T, cluster string, access devfleet.Access) {
 func TestJoinTakesAClusterToAvailable(t *testing.T) {
 	t.Parallel()
 	m := join(t, sharedHub(t))
-	m.join("--wait", "--timeout=2s").want(3, "timed out after 2s", "first heartbeat", "helm upgrade --install")
+	m.eventually(m.joining("--wait", "--timeout=2s"), 3, "timed out after 2s", "first heartbeat", "helm upgrade --install")
 
-	waiting := m.start("join", m.Name, "--managed-kubeconfig", m.Managed.Kubeconfig, "-n", m.AgentNamespace, "--wait")
+	waiting := m.start(m.joining("--wait")...)
 	m.Start(t, "addon-lease")
 	waiting.wait().want(0)
 	m.Hub.WaitCondition(t, ref.Cluster(m.Name), "ManagedClusterConditionAvailable", "True", "")

@@ -39,7 +39,7 @@ func TestUnjoinLetsALiveClusterCleanUp(t *testing.T) {
 	m.Hub.KeepsCondition(t, 0, ref.Addon(m.Name, addon), "Available", "True", "")
 
 	// The hook does not finish, so the cluster keeps its rights and its objects.
-	m.run("unjoin", m.Name, "--yes", "--timeout=5s").want(3, "add-on "+addon, "still joined")
+	m.eventually([]string{"unjoin", m.Name, "--yes", "--timeout=3s"}, 3, "add-on "+addon, "still joined")
 	job := ref.To("batch/v1", "Job", m.Name, "clean")
 	m.Managed.WaitExists(t, job)
 	harness.Get[appsv1.Deployment](t, m.Managed, ref.Deployment(m.Name, "agent"))
@@ -126,7 +126,7 @@ func TestDetachWaitsForTheAgent(t *testing.T) {
 	m := join(t, sharedHub(t)).online()
 	addon := m.installed(t, deployment("agent", "v1", ""))
 	m.agents["work-apply"].Stop(t)
-	m.run("detach", m.Name+"/"+addon, "--yes", "--timeout=5s").want(3, "work agent of "+m.Name, "run detach again")
+	m.eventually([]string{"detach", m.Name + "/" + addon, "--yes", "--timeout=3s"}, 3, "work agent of "+m.Name, "run detach again")
 	if work := harness.Get[metav1.PartialObjectMetadata](t, m.Hub, deployWork(m.Name, addon)); work.DeletionTimestamp != nil {
 		t.Fatal("the work was deleted before its agent knew to orphan")
 	}

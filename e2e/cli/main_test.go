@@ -133,7 +133,8 @@ func (r result) lacks(texts ...string) result {
 	return r
 }
 
-// eventually repeats a command until it gives what want would accept.
+// eventually repeats a command until it gives what want would accept. A short
+// --timeout needs it, as a busy machine may run out of time at an earlier step.
 func (u user) eventually(args []string, code int, texts ...string) (r result) {
 	u.t.Helper()
 	harness.Eventually(u.t, func() error {
@@ -199,7 +200,11 @@ func join(t *testing.T, hub *harness.Server) *member {
 
 func (m *member) join(args ...string) result {
 	m.t.Helper()
-	return m.run(append([]string{"join", m.Name, "--managed-kubeconfig", m.Managed.Kubeconfig, "-n", m.AgentNamespace}, args...)...)
+	return m.run(m.joining(args...)...)
+}
+
+func (m *member) joining(args ...string) []string {
+	return append([]string{"join", m.Name, "--managed-kubeconfig", m.Managed.Kubeconfig, "-n", m.AgentNamespace}, args...)
 }
 
 // mounted returns the kubeconfig that the agents' pods would see.

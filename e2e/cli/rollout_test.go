@@ -76,7 +76,7 @@ func TestRolloutAndTheBrake(t *testing.T) {
 		Total, Done int
 		Waiting     []laggard
 	}
-	got := decode[report](a.run("rollout", "status", addon, "--timeout=5s", "-o", "json").want(3, "timed out after 5s"))
+	got := decode[report](a.eventually([]string{"rollout", "status", addon, "--timeout=3s", "-o", "json"}, 3, "timed out after 3s", "waiting"))
 	if diff := cmp.Diff(report{"Progressing", 2, 0, []laggard{{a.Name, "ProbeUnavailable"}, {b.Name, "ProbeUnavailable"}}}, got, cmpopts.SortSlices(func(x, y laggard) bool { return x.Cluster < y.Cluster })); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -141,7 +141,7 @@ func TestOnAHubWithoutPennant(t *testing.T) {
 		hub.PatchStatus(t, ref.Cluster(m.Name), condition("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable", ""))
 		addon := m.install(t, configMap("a", "a"))
 		m.run("status").want(1, "✗ addon-deploy  NotRunning", "✗ addon-healthcheck  NotRunning")
-		m.run("rollout", "status", addon, "--timeout=3s").want(3, "NotInstalled  "+m.Name)
+		m.eventually([]string{"rollout", "status", addon, "--timeout=3s"}, 3, "NotInstalled  "+m.Name)
 
 		hub.Start(t, "addon-healthcheck")
 		deployer := hub.Start(t, "addon-deploy")

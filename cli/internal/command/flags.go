@@ -90,10 +90,18 @@ func (t *timeout) Set(text string) error {
 	return nil
 }
 
-// limit returns a context whose cause, once the time is up, is errTimeout.
-func (t *timeout) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+// within runs a command's work. Once the time is up, its failure is errTimeout,
+// also if that caught it in the middle of a request.
+func (t *timeout) within(ctx context.Context, run func(context.Context) error) error {
 	if *t == 0 {
-		return context.WithCancel(ctx)
+		return run(ctx)
 	}
-	return context.WithTimeoutCause(ctx, time.Duration(*t), fmt.Errorf("%w after %s", errTimeout, t))
+	timedOut := fmt.Errorf("%w after %s", errTimeout, t)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(*t), timedOut)
+	defer cancel()
+	err := run(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), errTimeout) && !errors.Is(err, errTimeout) {
+		return timedOut
+	}
+	return err
 }

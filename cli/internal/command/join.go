@@ -70,9 +70,7 @@ less than a third of --lifetime left is replaced.`,
 		if err := o.validate(out); err != nil {
 			return usageError(command, err)
 		}
-		ctx, cancel := limit.limit(command.Context())
-		defer cancel()
-		return s.runJoin(ctx, o, out)
+		return limit.within(command.Context(), func(ctx context.Context) error { return s.runJoin(ctx, o, out) })
 	}
 	return command
 }

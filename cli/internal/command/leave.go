@@ -41,9 +41,9 @@ func (s *session) carryOut(ctx context.Context, c *consent, plan *screen.Page, r
 			return err
 		}
 	}
-	ctx, cancel := c.limit.limit(ctx)
-	defer cancel()
-	return run(ctx, func(step string) { s.out.Say(screen.Good, screen.Space(1), screen.Plain.Text(step)) })
+	return c.limit.within(ctx, func(ctx context.Context) error {
+		return run(ctx, func(step string) { s.out.Say(screen.Good, screen.Space(1), screen.Plain.Text(step)) })
+	})
 }
 
 func (s *session) confirm(ctx context.Context) error {

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -33,13 +34,12 @@ when the time is up. Either way it names the clusters.`,
 		if err != nil {
 			return err
 		}
-		ctx, cancel := limit.limit(command.Context())
-		defer cancel()
-		report, err := s.followRollout(ctx, h, *scope, out)
-		if err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		if report.Result == "" || err != nil && ctx.Err() == nil {
+		var report rollout.Report
+		err = limit.within(command.Context(), func(ctx context.Context) (err error) {
+			report, err = s.followRollout(ctx, h, *scope, out)
+			return err
+		})
+		if report.Result == "" || err != nil && !errors.Is(err, errTimeout) {
 			return err
 		}
 		return cmp.Or(out.print(s.out, report, func() *screen.Page { return report.Conclusion(out.wide()) }), err, answer(report.Result == rollout.Complete))

@@ -59,7 +59,7 @@ func Run(ctx context.Context) int {
 			s.errOut.Say() // The prompt would follow the ^C.
 		}
 		return exitInterrupted
-	case s.hub != nil:
+	case s.hub != nil && !errors.Is(err, errTimeout):
 		err = s.hub.Explain(err)
 	}
 	s.errOut.Say(screen.Red.Text("error: "), screen.Plain.Text(err.Error()))
