@@ -18,6 +18,12 @@
 - apiGroups: [work.open-cluster-management.io]
   resources: [manifestworks]
   verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [pennant.dev]
+  resources: [addoncharts]
+  verbs: [get, list, watch]
+- apiGroups: [pennant.dev]
+  resources: [addoncharts/status]
+  verbs: [patch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
@@ -43,5 +49,16 @@
 {{- end }}
 {{- end }}
 
+{{- define "addon-deploy.namespaceRules" }}
+# An AddOnChart's values and credentials, its stored archive, and the records of its releases.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch]
+{{- end }}
+
 {{- $cluster := print (include "addon-deploy.clusterRules" .) (include "addon-deploy.registrationClusterRules" .) }}
-{{- include "pennant.rbac" (dict "root" . "cluster" $cluster "namespace" (include "addon-deploy.registrationNamespaceRules" .)) }}
+{{- $namespace := print (include "addon-deploy.namespaceRules" .) (include "addon-deploy.registrationNamespaceRules" .) }}
+{{- include "pennant.rbac" (dict "root" . "cluster" $cluster "namespace" $namespace) }}
