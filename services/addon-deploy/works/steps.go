@@ -114,13 +114,17 @@ func present(object Object) bool { return object.reported && object.Problem == "
 
 // StopRepairs gives a work a rule by which it is Complete at once. No agent
 // applies such a work again, stock's included, and all still remove its objects
-// with it. The rule needs an object that exists, which summary finds.
+// with it. The rule needs an object that the cluster can read.
 func StopRepairs(work *workv1.ManifestWork, summary *Work) {
 	configs := work.Spec.ManifestConfigs
 	for i := range configs {
 		configs[i].ConditionRules = nil
 	}
-	id := summary.Objects[slices.IndexFunc(summary.Objects, present)].Identifier
+	chosen := slices.IndexFunc(summary.Objects, func(object Object) bool { return present(object) && object.available })
+	if chosen < 0 {
+		chosen = slices.IndexFunc(summary.Objects, present)
+	}
+	id := summary.Objects[chosen].Identifier
 	i := slices.IndexFunc(configs, func(c workv1.ManifestConfigOption) bool { return c.ResourceIdentifier == id })
 	if i < 0 {
 		i, configs = len(configs), append(configs, workv1.ManifestConfigOption{ResourceIdentifier: id, FeedbackScrapeType: workv1.FeedbackPollType})

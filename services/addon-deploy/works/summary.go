@@ -33,7 +33,7 @@ type Object struct {
 	Problem  string
 	Feedback source.Feedback
 
-	reported bool
+	reported, available bool
 }
 
 // Summarize reduces a ManifestWork. It returns false for one that does not have
@@ -77,6 +77,7 @@ func Summarize(work *workv1.ManifestWork) (*Work, bool) {
 
 func (o *Object) read(report *workv1.ManifestCondition, current bool) {
 	o.Applied = current && meta.IsStatusConditionTrue(report.Conditions, workv1.ManifestApplied)
+	o.available = meta.IsStatusConditionTrue(report.Conditions, workv1.ManifestAvailable)
 	o.Feedback = report.StatusFeedbacks.Values
 	if report.ResourceMeta.Resource != "" {
 		o.Identifier.Resource, o.Identifier.Namespace, o.reported = report.ResourceMeta.Resource, report.ResourceMeta.Namespace, true

@@ -26,6 +26,7 @@ import (
 const (
 	timeLimit   = 20 * time.Second
 	memoryLimit = 256 << 20
+	stackLimit  = 8 << 20 // Enough for Helm to report an include that never ends.
 	outputLimit = 32 << 20
 )
 
@@ -143,8 +144,8 @@ func explain(ctx context.Context, state *os.ProcessState, err error) error {
 		return Fault(fmt.Sprintf("the chart did not render within the limit of %s", timeLimit))
 	case ctx.Err() != nil:
 		err = ctx.Err()
-	case state.ExitCode() == exitMemory, state.ExitCode() == 2: // Go's own, if it cannot allocate.
-		return Fault(fmt.Sprintf("the chart needs more than the limit of %d MiB to render: look for a template that calls itself", memoryLimit>>20))
+	case state.ExitCode() == exitMemory, state.ExitCode() == 2: // Go's own, if the stack is full.
+		return Fault(fmt.Sprintf("the chart nests too deeply, or needs more than the limit of %d MiB: look for a template that calls itself", memoryLimit>>20))
 	}
 	return fmt.Errorf("rendering the chart: %w", err)
 }
@@ -153,6 +154,7 @@ func init() {
 	if os.Getenv(childVariable) == "" {
 		return
 	}
+	debug.SetMaxStack(stackLimit)
 	debug.SetMemoryLimit(memoryLimit / 4 * 3)
 	go enforceLimits()
 	var c call
