@@ -32,6 +32,8 @@ type Store struct {
 	hub *hub.Hub
 	// sources is the one place where the CLI learns how add-ons are rendered.
 	sources []source.Source
+	// overlay is nil until the source of charts is connected.
+	overlay *overlay
 
 	configs    map[string]*config.Config // By key; nil for one that does not exist.
 	reads      map[schema.GroupResource]int

@@ -107,7 +107,8 @@ func (p *Preview) outcome(ctx context.Context, j job, leaving bool) (Outcome, er
 		o.Error = err.Error()
 		return o, ctx.Err()
 	}
-	o.Warnings, o.needsCredentials = r.Warnings, r.Registration != nil && len(r.Registration.Credentials) > 0
+	o.Warnings = slices.Concat(r.Warnings, r.hookWarning(j.addon))
+	o.needsCredentials = r.Registration != nil && len(r.Registration.Credentials) > 0
 
 	canHost := j.hosting != nil && j.hosting.DeletionTimestamp == nil
 	var wanted []*hub.Work

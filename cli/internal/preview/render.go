@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
 	"pennant.dev/pennant/cli/internal/hub"
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/install"
 	"pennant.dev/pennant/services/addon-deploy/source"
@@ -55,6 +57,9 @@ func (p *Preview) prepare(ctx context.Context, cluster *hub.Cluster) (j job, err
 		j.err = errNoSource
 		return j, err
 	}
+	if err := p.connect(ctx, j.source); err != nil {
+		return j, err
+	}
 	for _, ref := range refs {
 		delete(p.unused, ref.Key())
 		if !j.source.Describe().Supports(ref.Kind()) {
@@ -68,6 +73,21 @@ func (p *Preview) prepare(ctx context.Context, cluster *hub.Cluster) (j job, err
 		}
 	}
 	return j, nil
+}
+
+// connect readies a source, and hands it the files' objects that it can read.
+func (p *Preview) connect(ctx context.Context, src source.Source) error {
+	if err := p.store.Connect(ctx, src); err != nil {
+		return err
+	}
+	for key, object := range p.unused {
+		if taken, err := p.store.PutValues(object.Unstructured); err != nil {
+			return fmt.Errorf("%s: %w", object, err)
+		} else if taken {
+			delete(p.unused, key)
+		}
+	}
+	return nil
 }
 
 func (p *Preview) render(ctx context.Context, j job, deployed []*hub.Work) (r rendering, err error) {
@@ -127,7 +147,45 @@ func (p *Preview) Render(ctx context.Context) (objects []*unstructured.Unstructu
 		}
 	}
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return order[works.IDOf(a)] - order[works.IDOf(b)] })
-	return objects, append(warnings, r.Warnings...), nil
+	return append(objects, r.stepObjects()...), append(warnings, r.Warnings...), nil
+}
+
+// stepObjects returns the objects that only the source's steps have, as they run.
+func (r rendering) stepObjects() (objects []*unstructured.Unstructured) {
+	seen := map[works.ID]bool{}
+	for _, object := range r.Objects {
+		seen[works.IDOf(object)] = true
+	}
+	for _, step := range r.Hooks.Steps {
+		for _, object := range step.Objects {
+			if id := works.IDOf(object); !seen[id] {
+				seen[id] = true
+				object = object.DeepCopy()
+				hideSecrets(nil, object)
+				objects = append(objects, object)
+			}
+		}
+	}
+	return objects
+}
+
+// hookWarning names the Jobs and Pods that a new revision would run.
+func (r rendering) hookWarning(addon *hub.AddOn) []string {
+	if _, begun := r.bundle.Sequence(false).Find(addon.Annotations[api.HookStepAnnotation]); begun {
+		return nil
+	}
+	var names []string
+	for _, step := range r.Hooks.Steps {
+		for _, object := range step.Objects {
+			if id := works.IDOf(object); step.Phase != source.PreDelete && works.Runs(id) {
+				names = append(names, id.String())
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{"These hooks would run: " + strings.Join(names, ", ") + "."}
 }
 
 // manifests leaves out any that does not parse, as the deployer prunes it.
