@@ -171,3 +171,6 @@ func sampleRight(object *unstructured.Unstructured, objects []*unstructured.Unst
 		ResourceAttributes: request,
 	}}, true
 }
+
+// Helm returns the path of helm, which it installs if need be.
+func (f *Fleet) Helm() (string, error) { return f.charts.helm() }

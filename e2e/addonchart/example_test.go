@@ -1,0 +1,34 @@
+package addonchart_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/e2e/harness"
+)
+
+// TestExample applies examples/chart, with a local stand-in for its repository.
+func TestExample(t *testing.T) {
+	f, r := newFixture(t), newRepository(t)
+	f.name = "metrics-server"
+	chart := showValues.with(files{"Chart.yaml": "{apiVersion: v2, name: metrics-server, version: 3.13.0}"})
+	harness.Check(t, os.WriteFile(filepath.Join(r.dir, "metrics-server-3.13.0.tgz"), chart.archive(t), 0o600))
+	newHelm(t, home).Run(t, "repo", "index", r.dir)
+	f.put("Secret", "example", "username", "fleet", "password", password, "ca.crt", r.ca())
+
+	text, err := os.ReadFile(filepath.Join(harness.Fleet(t).Root, "examples", "chart", "addon.yaml"))
+	harness.Check(t, err)
+	before, rest, _ := strings.Cut(string(text), "    repository:\n      url: ")
+	_, after, found := strings.Cut(rest, "\n")
+	if !found {
+		t.Fatal("the example names no repository to replace")
+	}
+	f.Hub.Apply(t, before+"    secretName: example\n    repository:\n      url: "+r.URL+"\n"+after)
+	f.Hub.Patch(t, ref.Cluster(f.Name), `metadata: {labels: {metrics-server: "on"}}`)
+	f.waitValues(`"replicas":2`)
+	f.put("ConfigMap", "metrics-server."+f.Name, "values.yaml", "replicas: 3")
+	f.waitValues(`"replicas":3`)
+}
