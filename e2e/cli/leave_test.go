@@ -40,12 +40,12 @@ func TestUnjoinLetsALiveClusterCleanUp(t *testing.T) {
 
 	// The hook does not finish, so the cluster keeps its rights and its objects.
 	m.eventually([]string{"unjoin", m.Name, "--yes", "--timeout=3s"}, 3, "add-on "+addon, "still joined")
-	job := ref.To("batch/v1", "Job", m.Name, "clean")
-	m.Managed.WaitExists(t, job)
+	m.Managed.WaitExists(t, ref.To("batch/v1", "Job", m.Name, "clean"))
 	harness.Get[appsv1.Deployment](t, m.Managed, ref.Deployment(m.Name, "agent"))
 
-	m.Managed.Patch(t, job, "metadata: {annotations: {simulator.pennant.dev/state: null}}")
-	m.run("unjoin", m.Name, "--yes").want(0, "revoked")
+	// Not on the Job itself, which work-apply would repair.
+	m.Hub.Apply(t, template(addon, m.Name, deployment("agent", "v1", ""), hook("clean", "")))
+	m.run("unjoin", m.Name, "--yes", "--timeout=90s").want(0, "revoked")
 	m.forgotten(ref.Addon(m.Name, addon), deployWork(m.Name, addon), ref.Work(m.Name, work))
 	harness.Check(t, errors.Join(
 		m.Managed.CheckGone(t.Context(), ref.Deployment(m.Name, "agent")),
