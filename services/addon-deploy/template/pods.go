@@ -2,6 +2,7 @@ package template
 
 import (
 	"errors"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -129,12 +130,12 @@ func (p *podSettings) place(pod map[string]any) error {
 	if err != nil {
 		return err
 	}
-	for _, field := range []string{"nodeSelector", "tolerations"} {
-		delete(pod, field)
-		if value, ok := placement[field]; ok {
-			pod[field] = value
-		}
+	// As in stock, only a config with a node selector clears the template's placement.
+	if p.placement.NodeSelector != nil {
+		delete(pod, "nodeSelector")
+		delete(pod, "tolerations")
 	}
+	maps.Copy(pod, placement)
 	return nil
 }
 

@@ -75,7 +75,12 @@ func TestPods(t *testing.T) {
 		"tolerations need no node selector": {
 			pod:      `nodeSelector: {a: b}, tolerations: [{key: old}]`,
 			settings: `nodePlacement: {tolerations: [{key: new}]}`,
-			want:     `tolerations: [{key: new}]`,
+			want:     `nodeSelector: {a: b}, tolerations: [{key: new}]`,
+		},
+		"a node selector replaces the whole placement": {
+			pod:      `nodeSelector: {a: b}, tolerations: [{key: old}]`,
+			settings: `nodePlacement: {nodeSelector: {c: d}}`,
+			want:     `nodeSelector: {c: d}`,
 		},
 		"the last matching mirror wins, for init containers too": {
 			pod:        `initContainers: [{image: quay.io/a/b:1}, {image: quay.io/x/y}, {image: other/z}]`,
