@@ -28,11 +28,11 @@ func adoption(live, proposed *hub.Definition, outcomes []Outcome) *Adoption {
 	if i := slices.IndexFunc(outcomes, func(o Outcome) bool { return o.Error != "" }); i >= 0 {
 		a.Obstacles = append(a.Obstacles, fmt.Sprintf("Pennant cannot render it for %s: %s.", outcomes[i].Cluster, outcomes[i].Error))
 	}
-	if slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.needsCredentials }) {
-		a.Obstacles = append(a.Obstacles, "Its agent asks for hub credentials, which Pennant does not issue or renew.")
-	}
 	if a.Possible = len(a.Obstacles) == 0; !a.Possible {
 		return a
+	}
+	if slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.needsCredentials }) {
+		a.Steps = append(a.Steps, "Its agent asks for hub credentials: set registration.enabled in addon-deploy's chart, with the template's roles and signers.")
 	}
 	if err := config.ClaimedByStock(proposed); err != nil {
 		a.Steps = append(a.Steps, "Take it from stock: "+err.Error()+".")
