@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net/url"
 	"reflect"
 	"time"
 
@@ -39,7 +40,7 @@ func (c *Cache[T]) Run(ctx context.Context) {
 			return
 		}
 		if err != nil {
-			c.setHealth(fmt.Errorf("watching %s: %w", c.options.Name, err))
+			c.fail(err)
 		}
 		if time.Since(start) > fresh.Cap {
 			backoff = fresh
@@ -65,6 +66,10 @@ func (c *Cache[T]) listAndWatch(ctx context.Context) error {
 		return r.cause
 	}
 	return err
+}
+
+func (c *Cache[T]) fail(err error) {
+	c.setHealth(fmt.Errorf("watching %s: %w", c.options.Name, err))
 }
 
 func (c *Cache[T]) setHealth(err error) {
@@ -120,6 +125,9 @@ func (r *round[T]) watch(ctx context.Context, options metav1.ListOptions) (watch
 	}
 	r.cause, r.watching = err, err == nil
 	if err != nil {
+		if _, unanswered := errors.AsType[*url.Error](err); unanswered && ctx.Err() == nil && r.cache.Err() == nil {
+			r.cache.fail(err) // The reflector may try a list first, which takes long to fail.
+		}
 		cancel()
 		return nil, errWatchBroken // The reflector would retry some errors itself.
 	}

@@ -58,7 +58,9 @@ func New(name string, config *rest.Config) (*Cluster, error) {
 		config.Wrap(transport.ResettableTokenSourceWrapTransport(transport.NewCachedFileTokenSource(config.BearerTokenFile)))
 		config.BearerToken, config.BearerTokenFile = "", ""
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return guard{telemetry.Transport(name, next)} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return guard{watchdog{telemetry.Transport(name, next)}}
+	})
 
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 const (
 	// firstRetry doubles with each failure, up to the poll interval.
 	firstRetry = 100 * time.Millisecond
-	// watchLifetime, with jitter, is how long a stalled watch can go unnoticed.
+	// watchLifetime, with jitter, is how long one watch request lasts.
 	watchLifetime = 5 * time.Minute
 	// shortWatch is the least time that a watch without events must last to
 	// count as working. client-go reports a dropped connection as an empty watch.
