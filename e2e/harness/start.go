@@ -147,3 +147,16 @@ func (s *Server) startShared(ctx context.Context, l launch) (*Service, error) {
 // Kubeconfig returns the file behind one of the service's flags, such as
 // "hub-kubeconfig", for a test to rewrite.
 func (s *Service) Kubeconfig(flag string) string { return filepath.Join(s.Dir, flag) }
+
+// SetToken puts another token in the kubeconfig behind a flag. Replicas that are
+// started from now on have it too.
+func (s *Service) SetToken(t testing.TB, flag, token string) {
+	t.Helper()
+	slot := map[string]**devfleet.Access{
+		"kubeconfig": &s.kubeconfigs.Local, "hub-kubeconfig": &s.kubeconfigs.Hub, "managed-kubeconfig": &s.kubeconfigs.Managed,
+	}[flag]
+	access := **slot
+	access.Token = token
+	*slot = &access
+	Check(t, access.WriteKubeconfig(s.Kubeconfig(flag)))
+}
