@@ -114,6 +114,7 @@ func TestSecretValuesStaySecret(t *testing.T) {
 	for values, cause := range map[string]string{
 		"{short: " + token + ", table: " + token + "}": ".short must be one of [a]",
 		"a: b\n" + token + ": c: d":                    "line 2",
+		"\n":                                           "is empty",
 		token:                                          "not a YAML map",
 	} {
 		f.put("Secret", f.name, "values.yaml", values)

@@ -92,6 +92,10 @@ func (s *Source) valuesFrom(ctx context.Context, ref v1alpha1.ValuesReference, c
 	if !ok {
 		return nil, source.Permanent(fmt.Errorf("%s has no key %s, but [%s]", object, key, strings.Join(slices.Sorted(maps.Keys(files)), ", ")))
 	}
+	if len(bytes.TrimSpace(file)) == 0 {
+		// It is what a failed export leaves, and would reset the fleet to the chart's defaults.
+		return nil, source.Permanent(fmt.Errorf("%s of %s is empty: write {} if you mean no values", key, object))
+	}
 	parsed, err := parseValues(file)
 	if err != nil {
 		return nil, source.Permanent(fmt.Errorf("%s of %s: %w", key, object, err))
@@ -145,8 +149,17 @@ func parseValues(file []byte) (values, error) {
 	if err == nil {
 		return parsed, nil
 	}
-	if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
-		return nil, fmt.Errorf("it is not valid YAML at or before %s", match[1])
+	var hint string
+	switch {
+	case bytes.Contains(file, []byte("\n\t")):
+		hint = ": indent with spaces, not tabs"
+	case bytes.ContainsRune(file, '\u00a0'):
+		hint = ": it has no-break spaces, as text from a web page does"
+	case bytes.HasPrefix(file, []byte("```")):
+		hint = ": remove the Markdown fence"
 	}
-	return nil, errors.New("it is not a YAML map of values")
+	if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
+		return nil, fmt.Errorf("it is not valid YAML at or before %s%s", match[1], hint)
+	}
+	return nil, errors.New("it is not a YAML map of values" + hint)
 }

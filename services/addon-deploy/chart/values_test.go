@@ -25,10 +25,12 @@ func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadValuesFilesAreNotQuoted(t *testing.T) {
 	for file, want := range map[string]string{
-		"a: b\n\thunter2: c": "line 2",
-		"a: *hunter2":        "not a YAML map",
-		"- hunter2":          "not a YAML map",
-		"hunter2: \xe9":      "UTF-8",
+		"a: b\n\thunter2: c":          "line 2: indent with spaces",
+		"a: b\nc:\u00a0hunter2\nd: e": "no-break spaces",
+		"```yaml\na: hunter2\n```":    "Markdown",
+		"a: *hunter2":                 "not a YAML map",
+		"- hunter2":                   "not a YAML map",
+		"hunter2: \xe9":               "UTF-8",
 	} {
 		if _, err := parseValues([]byte(file)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives %v, want an error with %q", file, err, want)
