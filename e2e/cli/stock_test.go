@@ -83,6 +83,8 @@ func TestOnAHubWithoutPennant(t *testing.T) {
 	t.Run("diff says what can be adopted", func(t *testing.T) {
 		viewer := as(t, access)
 		viewer.run("diff", "hello").want(0, "Nothing would change", "Pennant can adopt it", "1. Take it from stock", "pennant.dev/managed=true")
+		registered := strings.Replace(template("hello", cluster, deployment("agent", "v1", "")), "  agentSpec:", "  registration: [{type: KubeClient}]\n  agentSpec:", 1)
+		viewer.run("diff", "hello", "-f", save(t, registered)).want(1, "1. Its agent asks for hub credentials", "would restart")
 
 		// Stock leaves an init container's image unmirrored, and Pennant does not.
 		withInit := strings.Replace(deployment("agent", "v1", ""), "spec: {containers", "spec: {initContainers: [{name: init, image: quay.example/init}], containers", 1)

@@ -69,7 +69,7 @@ func (s *Store) Resolve(ctx context.Context, definition *hub.Definition, addon *
 }
 
 func (s *Store) readPlacements(ctx context.Context) error {
-	client := s.hub.Dynamic.Resource(clusterv1beta1.SchemeGroupVersion.WithResource("placementdecisions"))
+	client := s.hub.Dynamic.Resource(schema.GroupVersion(clusterv1beta1.GroupVersion).WithResource("placementdecisions"))
 	found, err := hub.List[*unstructured.Unstructured](ctx, client, metav1.ListOptions{})
 	if err != nil && !apierrors.IsNotFound(err) { // A standalone hub has no such resource.
 		return err

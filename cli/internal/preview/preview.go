@@ -70,7 +70,7 @@ func Load(ctx context.Context, h *hub.Hub, scope fleet.Scope, objects []files.Ob
 
 func (p *Preview) overlay(ctx context.Context, apis map[schema.GroupVersion]*files.API, object files.Object) (err error) {
 	version := object.GroupVersionKind().GroupVersion()
-	known := append(slices.Collect(maps.Values(p.store.Kinds())), addonv1alpha1.SchemeGroupVersion.WithResource(""), clusterv1.SchemeGroupVersion.WithResource(""))
+	known := append(slices.Collect(maps.Values(p.store.Kinds())), schema.GroupVersion(addonv1alpha1.GroupVersion).WithResource(""), schema.GroupVersion(clusterv1.GroupVersion).WithResource(""))
 	if !slices.ContainsFunc(known, func(r schema.GroupVersionResource) bool { return r.GroupVersion() == version }) {
 		if version.Group == addonv1alpha1.GroupName {
 			return fmt.Errorf("write it as %s, the version that Pennant reads", addonv1alpha1.GroupVersion)
