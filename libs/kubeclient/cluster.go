@@ -18,10 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/flowcontrol"
-	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
-	clusterclient "open-cluster-management.io/api/client/cluster/clientset/versioned"
-	workclient "open-cluster-management.io/api/client/work/clientset/versioned"
 
+	"pennant.dev/pennant/libs/ocmclient"
 	"pennant.dev/pennant/libs/shard"
 	"pennant.dev/pennant/libs/telemetry"
 )
@@ -38,9 +36,7 @@ type Cluster struct {
 	Kube     Kube
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
-	Addon    addonclient.Interface
-	Cluster  clusterclient.Interface
-	Work     workclient.Interface
+	ocmclient.Clients
 }
 
 // New builds the clients for config, without contacting the server. If config
@@ -67,13 +63,11 @@ func New(name string, config *rest.Config) (*Cluster, error) {
 		return nil, fmt.Errorf("reading the credentials for the %s cluster: %w", name, err)
 	}
 	c := &Cluster{Name: name, Config: config, HTTP: client}
-	var errs [6]error
+	var errs [4]error
 	c.Kube, errs[0] = newKube(config, client)
 	c.Dynamic, errs[1] = dynamic.NewForConfigAndClient(config, client)
 	c.Metadata, errs[2] = metadata.NewForConfigAndClient(config, client)
-	c.Addon, errs[3] = addonclient.NewForConfigAndClient(config, client)
-	c.Cluster, errs[4] = clusterclient.NewForConfigAndClient(config, client)
-	c.Work, errs[5] = workclient.NewForConfigAndClient(config, client)
+	c.Clients, errs[3] = ocmclient.New(config, client)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("building clients for the %s cluster: %w", name, err)
 	}

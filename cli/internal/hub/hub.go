@@ -23,6 +23,8 @@ import (
 	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/ocmclient"
 )
 
 // Short names for what the hub holds.
@@ -63,13 +65,12 @@ func New(config *rest.Config) (*Hub, error) {
 	}
 	core, coreErr := coreclient.NewForConfigAndClient(config, client)
 	generic, genericErr := dynamic.NewForConfigAndClient(config, client)
-	clusters, clustersErr := clusterclient.NewForConfigAndClient(config, client)
-	addons, addonsErr := addonclient.NewForConfigAndClient(config, client)
-	works, worksErr := workclient.NewForConfigAndClient(config, client)
+	ocm, ocmErr := ocmclient.New(config, client)
 	leases, leasesErr := coordinationclient.NewForConfigAndClient(config, client)
-	if err := errors.Join(coreErr, genericErr, clustersErr, addonsErr, worksErr, leasesErr); err != nil {
+	if err := errors.Join(coreErr, genericErr, ocmErr, leasesErr); err != nil {
 		return nil, err
 	}
+	clusters, addons, works := ocm.Cluster.ClusterV1(), ocm.Addon.AddonV1alpha1(), ocm.Work.WorkV1()
 	h.Core, h.Dynamic, h.Clusters, h.Definitions = core, generic, clusters.ManagedClusters(), addons.ClusterManagementAddOns()
 	h.AddOns, h.Works, h.Leases = addons.ManagedClusterAddOns, works.ManifestWorks, leases.Leases
 	return h, nil
