@@ -1,6 +1,7 @@
 package informer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,9 +40,8 @@ func (c *Cache[T]) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err != nil {
-			c.fail(err)
-		}
+		// The reflector returns no error for a watch that expired or ended on one.
+		c.fail(cmp.Or(err, errWatchBroken))
 		if time.Since(start) > fresh.Cap {
 			backoff = fresh
 		}
