@@ -23,6 +23,7 @@ func TestBesideStock(t *testing.T) {
 		"follows the rollout":     followsTheRollout,
 		"hashes own configs":      hashesOwnConfigs,
 		"checks the placement":    checksThePlacement,
+		"finishes what it began":  releasesAnAddOnThatWasTakenBack,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -92,6 +93,18 @@ func (f *fixture) rollOut(template, hash string) {
 	f.t.Helper()
 	f.Hub.PatchStatus(f.t, f.addon(), `{"status": {"configReferences": [%s]}}`, reference("addontemplates", "", template, hash))
 	f.setCondition(f.addon(), conditions.True("Configured", "ByStock", ""))
+}
+
+func releasesAnAddOnThatWasTakenBack(f *fixture) {
+	f.setTemplate(f.configMap("settings", "1"), f.hookJob("goodbye", ""))
+	f.defineManaged()
+	f.rollOut(f.Name, f.newHash(0, ""))
+	f.waitFinalizers(hookFinalizer)
+
+	f.annotate(f.definition(), "pennant.dev/managed", "")
+	f.Hub.Delete(f.t, f.addon())
+	f.answerText(f.hookWork(), "JobComplete", "True")
+	f.Hub.WaitGone(f.t, f.addon())
 }
 
 func followsTheRollout(f *fixture) {

@@ -9,6 +9,7 @@ import (
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/conditions"
 )
 
 // These tests disturb the deployer, so they have a hub of their own, and take turns.
@@ -26,6 +27,8 @@ func TestFaults(t *testing.T) {
 	run("stale clusters", distrustsAStaleClusterCache)
 	run("broken watch", waitsForABrokenWatch)
 	run("stale add-ons", distrustsAStaleAddOnCache)
+	run("expired watch", restsUntilAnExpiredWatchIsListedAgain)
+	run("orphaning overtakes deletion", keepsWorksThatAreBeingOrphaned)
 }
 
 func restartWritesNothing(f *fixture) {
@@ -144,6 +147,39 @@ metadata: {namespace: %s, name: %s, labels: {open-cluster-management.io/addon-na
 spec: {workload: {manifests: [%s]}}`, f.Name, f.work(0).Name, addonAPI, f.getAddOn().UID, f.configMap("settings", "a"))
 		f.waitRead("managedclusteraddons", f.Name)
 	})
+}
+
+func restsUntilAnExpiredWatchIsListedAgain(f *fixture) {
+	f.deploy(f.deployment("agent:1", ""))
+	f.answer(f.work(0), ready)
+	f.wait("Available", "True", "")
+	works := proxy.Resource("manifestworks")
+	resume := f.deployer.Proxy.Hang(works, func(r proxy.Request) bool { return r.Verb == "list" || r.Query.Has("sendInitialEvents") })
+	defer resume()
+	f.deployer.Proxy.Inject(proxy.Fail(410), works, proxy.Watches, proxy.Times(1))
+	f.deployer.Proxy.Drop(works, proxy.Watches)
+	f.deployer.WaitNotReady(f.t)
+
+	// Another replica, whose watch works, has newer word of the work.
+	f.setCondition(f.addon(), conditions.False("Available", "Newer", ""))
+	f.Hub.KeepsCondition(f.t, window, f.addon(), "Available", "False", "Newer")
+	resume()
+	f.wait("Available", "True", "")
+}
+
+func keepsWorksThatAreBeingOrphaned(f *fixture) {
+	f.deploy(f.configMap("settings", "a"))
+	f.waitValue("a")
+	harness.Settle(f.t, window, f.deployer.Proxy, proxy.Work)
+	resume := f.deployer.Proxy.Hang(proxy.Watches, proxy.Resource("managedclusteraddons"))
+	defer resume()
+	f.keepsWorks(func() {
+		f.Hub.Delete(f.t, f.addon())
+		f.Hub.Patch(f.t, f.work(0), `metadata: {ownerReferences: null}`)
+		f.waitRead("managedclusteraddons", f.Name)
+		resume()
+	})
+	f.waitValue("a")
 }
 
 func TestBacksOffFromAWriterThatUndoesItsWork(t *testing.T) {

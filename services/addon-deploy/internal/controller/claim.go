@@ -38,7 +38,9 @@ type claim struct {
 // claim finds the source of an add-on. It returns false for somebody else's.
 func (c *Controller) claim(addon *addOn, cma *definition) (claim, bool) {
 	_, recorded := addon.Annotations[api.ConfigsAnnotation]
-	if !c.handedOver(cma) && (cma != nil || !recorded) {
+	// An add-on that was taken back may still hold our finalizers, and nobody else will clear them.
+	owed := recorded && (cma == nil || addon.DeletionTimestamp != nil && config.ClaimedByStock(cma) == nil)
+	if !c.handedOver(cma) && !owed {
 		return claim{}, false
 	}
 	if cma != nil {

@@ -60,6 +60,9 @@ type Controller struct {
 	patchDefinition *patcher.Patcher[*definition]
 	patchWork       *patcher.Patcher[*workv1.ManifestWork]
 
+	// essential are the caches without which nothing can be decided.
+	essential []watched
+
 	addonQueue *queue.Queue[types.NamespacedName]
 	fleetQueue *queue.Queue[string]
 
@@ -113,7 +116,12 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (*Controller,
 		Reconcile: c.reconcile,
 		Keys:      c.addonKeys,
 		ShardKey:  func(key types.NamespacedName) string { return key.Namespace },
-		Release:   c.renders.delete,
+		Release: func(key types.NamespacedName) {
+			// A short outage of the hub must not end in rendering the whole fleet.
+			if _, exists := c.addons.Get(key.Namespace, key.Name); !exists || !svc.Shard.View().Assigned(key.Namespace) {
+				c.renders.delete(key)
+			}
+		},
 	})
 	c.fleetQueue = app.Queue(svc, queue.Controller[string]{
 		Name:      "fleet",
@@ -126,6 +134,7 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (*Controller,
 	c.definitions.OnChange(c.definitionChanged)
 	c.clusters.OnChange(c.clusterChanged)
 	c.works.OnChange(c.workChanged)
+	c.dependOn(c.addons, c.definitions, c.clusters, c.works)
 	if options.Registration {
 		c.registrar = registrar.New(svc, c.events, c.addonQueue.Add)
 	}
@@ -136,6 +145,9 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (*Controller,
 	}
 	if !options.Core {
 		c.placements, err = watchPlacements(ctx, svc, c.enqueueCluster)
+	}
+	if c.placements != nil {
+		c.dependOn(c.placements.decisions)
 	}
 	return c, err
 }

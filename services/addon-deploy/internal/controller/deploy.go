@@ -51,9 +51,9 @@ func (p *pass) deploy(ctx context.Context) error {
 	return nil
 }
 
-// inputsErr is nil while every cache that the add-on is rendered from is current.
+// inputsErr is nil while the caches of the add-on's configs are current.
 func (p *pass) inputsErr() error {
-	errs := []error{p.addons.Err(), p.definitions.Err(), p.clusters.Err()}
+	var errs []error
 	for _, c := range p.Configs {
 		errs = append(errs, p.configs.caches[c.Kind()].Err())
 	}
@@ -103,13 +103,29 @@ func (p *pass) write(ctx context.Context, write works.Write, intent string) (don
 	}
 	if write.Existing == nil {
 		err = p.create(ctx, write.Work)
-	} else {
+	} else if err = p.confirmOwner(ctx, write.Existing); err == nil {
 		err = p.replace(ctx, p.existing.cached[write.Existing], write.Work)
 	}
 	if err == nil {
 		p.rewrites.Wrote(key, intent, time.Now())
 	}
 	return err == nil, err
+}
+
+// confirmOwner reads the add-on before a work gets its owner back. With
+// "--cascade=orphan", the work's event can overtake that of the add-on's deletion.
+func (p *pass) confirmOwner(ctx context.Context, work *works.Work) error {
+	if !work.Orphaned() {
+		return nil
+	}
+	live, err := p.hub.Addon.AddonV1alpha1().ManagedClusterAddOns(p.AddOn.Namespace).Get(ctx, p.AddOn.Name, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("reading add-on %s: %w", keyOf(p.AddOn), err)
+	}
+	if live.ResourceVersion != p.AddOn.ResourceVersion {
+		return behind("add-on " + keyOf(p.AddOn).String())
+	}
+	return nil
 }
 
 func (p *pass) create(ctx context.Context, work *workv1.ManifestWork) error {

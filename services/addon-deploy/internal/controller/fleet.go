@@ -32,6 +32,9 @@ type fleetMemory struct {
 // reconcileFleet writes a ClusterManagementAddOn's status, and removes its add-on
 // from the clusters that its selector has dropped.
 func (c *Controller) reconcileFleet(ctx context.Context, name string) (queue.Result, error) {
+	if c.blind() {
+		return queue.Done, nil
+	}
 	cma, ok := c.definitions.Get("", name)
 	if !ok || !c.handedOver(cma) || c.options.Core && !c.deploys(cma) {
 		c.fleets.delete(name)
@@ -64,7 +67,7 @@ func (c *Controller) reconcileFleet(ctx context.Context, name string) (queue.Res
 	}
 	c.warn(cma, &memory, reported...)
 
-	next, err := c.remove(ctx, cma, removal.addons, &memory)
+	next, err := c.remove(ctx, removal.addons, &memory)
 	if len(removal.addons) == 0 && removal.condition != nil && removal.condition.Status == metav1.ConditionTrue {
 		// A confirmation is good for one change.
 		_, err = c.patchDefinition.Patch(ctx, cma, func(cma *definition) { delete(cma.Annotations, api.ConfirmRemovalAnnotation) })

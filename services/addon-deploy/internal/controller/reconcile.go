@@ -37,6 +37,9 @@ type pass struct {
 }
 
 func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) (queue.Result, error) {
+	if c.blind() {
+		return queue.Done, nil
+	}
 	cma, _ := c.definitions.Get("", key.Name)
 	addon, ok := c.addons.Get(key.Namespace, key.Name)
 	if !ok {

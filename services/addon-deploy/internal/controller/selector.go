@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -109,7 +108,7 @@ func (c *Controller) planRemoval(cma *definition) removal {
 
 // remove deletes add-ons once no more have joined them for a moment, and returns
 // when to go on.
-func (c *Controller) remove(ctx context.Context, cma *definition, addons []*addOn, memory *fleetMemory) (time.Time, error) {
+func (c *Controller) remove(ctx context.Context, addons []*addOn, memory *fleetMemory) (time.Time, error) {
 	leaving := sets.New[types.UID]()
 	for _, addon := range addons {
 		leaving.Insert(addon.UID)
@@ -123,9 +122,6 @@ func (c *Controller) remove(ctx context.Context, cma *definition, addons []*addO
 	}
 	if time.Now().Before(memory.removeAt) {
 		return memory.removeAt, nil
-	}
-	if err := errors.Join(c.clusters.Err(), c.definitions.Err()); err != nil {
-		return time.Time{}, fmt.Errorf("not removing add-on %s on what may be old news: %w", cma.Name, err)
 	}
 
 	batch := addons[:min(len(addons), removalBatch)]
