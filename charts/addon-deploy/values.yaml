@@ -10,8 +10,6 @@ registration:
   roles: []
   # Custom signers that may be approved and signed for, such as example.com/agents.
   signers: []
-  # Secrets in this namespace that hold those signers' CAs.
-  signingCAs: []
 
 # GOMEMLIMIT is 90% of the memory limit.
 resources:

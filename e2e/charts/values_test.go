@@ -2,6 +2,7 @@ package charts
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,6 +24,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		{"addon-deploy", standalone + ",resources.limits.memory=512m", "/resources/limits/memory"},
 		{"addon-deploy", standalone + ",otlp.sampleRatio=1.5", "/otlp/sampleRatio"},
 		{"addon-deploy", standalone + ",autoscaling.enabled=true,autoscaling.minReplicas=9", "minReplicas is above"},
+		{"addon-deploy", standalone + ",registration.enabled=true", "needs the mode beside-ocm"},
 		{"clusterset-member", standalone, "remove the value mode"},
 		{"work-status", standalone, "set clusterName to"},
 		{"work-status", standalone + ",clusterName=East_1", "/clusterName"},
@@ -40,6 +42,19 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 			t.Errorf("%s takes %q", tc.chart, tc.values)
 		} else if _, said, _ := strings.Cut(err.Error(), "Error:"); !strings.Contains(said, tc.want) {
 			t.Errorf("%s with %q: want an error with %q, got %s", tc.chart, tc.values, tc.want, said)
+		}
+	}
+}
+
+func TestRegistrationsFlagAndRightsComeTogether(t *testing.T) {
+	t.Parallel()
+	for _, enabled := range []bool{false, true} {
+		rendered, err := offline(t).Try(t, "template", chart(t, "addon-deploy"), "--set", fmt.Sprintf("mode=beside-ocm,registration.enabled=%t", enabled))
+		harness.Check(t, err)
+		for _, text := range []string{"--registration", "certificatesigningrequests/approval", "[rolebindings]"} {
+			if strings.Contains(rendered, text) != enabled {
+				t.Errorf("with registration.enabled=%t, the chart renders %q: %t", enabled, text, !enabled)
+			}
 		}
 	}
 }

@@ -129,9 +129,9 @@ func TestAFailureToSignShowsOnTheAddOn(t *testing.T) {
 	f.request(f.name, "example.com/unlisted", f.agent(f.name))
 	f.waitRegistration("False", "CertificateFailed", "add the signer to registration.signers")
 
-	f.setRegistration(customSigner(ownSigner, "unlisted-ca"))
+	f.setRegistration(customSigner(ownSigner, "late-ca, namespace: default"))
 	request := f.request(f.name, ownSigner, f.agent(f.name))
-	f.waitRegistration("False", "CertificateFailed", "add it to registration.signingCAs")
+	f.waitRegistration("False", "CertificateFailed", `cannot get resource "secrets"`)
 
 	f.setRegistration(customSigner(ownSigner, "late-ca"))
 	f.waitRegistration("False", "CertificateFailed", `"late-ca" not found`)

@@ -41,7 +41,7 @@ type fixture struct {
 func registering() []harness.Option {
 	return []harness.Option{harness.Mode("beside-ocm"), harness.Args("--registration"), harness.Values(
 		"registration.enabled=true", "registration.roles={configmaps,secrets}",
-		"registration.signers={example.com/agents}", "registration.signingCAs={agents-ca,late-ca}")}
+		"registration.signers={example.com/agents}")}
 }
 
 func newFixture(t *testing.T, registration ...string) *fixture {

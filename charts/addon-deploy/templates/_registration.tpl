@@ -1,5 +1,5 @@
 {{/* The rights that --registration needs across the hub. */}}
-{{- define "addon-deploy.registrationClusterRules" }}
+{{- define "addon-deploy.registrationRules" }}
 {{- if .Values.registration.enabled }}
 {{- if ne (include "pennant.mode" .) "beside-ocm" }}
 {{- fail "addon-deploy: registration.enabled needs the mode beside-ocm, since only stock's registration agent requests the credentials" }}
@@ -34,15 +34,5 @@
   resourceNames: {{ toJson . }}
   verbs: [approve, sign]
 {{- end }}
-{{- end }}
-{{- end }}
-
-{{/* And those in the service's own namespace. */}}
-{{- define "addon-deploy.registrationNamespaceRules" }}
-{{- if and .Values.registration.enabled .Values.registration.signingCAs }}
-- apiGroups: [""]
-  resources: [secrets]
-  resourceNames: {{ toJson .Values.registration.signingCAs }}
-  verbs: [get]
 {{- end }}
 {{- end }}

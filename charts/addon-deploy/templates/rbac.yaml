@@ -59,6 +59,5 @@
   verbs: [get, list, watch]
 {{- end }}
 
-{{- $cluster := print (include "addon-deploy.clusterRules" .) (include "addon-deploy.registrationClusterRules" .) }}
-{{- $namespace := print (include "addon-deploy.namespaceRules" .) (include "addon-deploy.registrationNamespaceRules" .) }}
-{{- include "pennant.rbac" (dict "root" . "cluster" $cluster "namespace" $namespace) }}
+{{- $cluster := print (include "addon-deploy.clusterRules" .) (include "addon-deploy.registrationRules" .) }}
+{{- include "pennant.rbac" (dict "root" . "cluster" $cluster "namespace" (include "addon-deploy.namespaceRules" .)) }}

@@ -105,14 +105,11 @@ func (r *Registrar) approve(ctx context.Context, addon types.NamespacedName, csr
 	return approved, nil
 }
 
-// sign reads the CA anew each time, so that no key stays in memory and the only
-// right needed is to get that one Secret.
+// sign reads the CA anew each time, so that the only right needed is to get that
+// one Secret.
 func (r *Registrar) sign(ctx context.Context, addon types.NamespacedName, csr *request, grant registration.Grant) error {
 	name := types.NamespacedName{Namespace: cmp.Or(grant.CA.Namespace, r.namespace), Name: grant.CA.Name}
 	secret, err := r.hub.CoreV1().Secrets(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	if apierrors.IsForbidden(err) && name.Namespace == r.namespace {
-		err = fmt.Errorf("%w: add it to registration.signingCAs in addon-deploy's chart", err)
-	}
 	if err != nil {
 		return fmt.Errorf("reading the signing CA %s: %w", name, err)
 	}
