@@ -80,7 +80,7 @@ func (l *logbook) tick(now time.Time) {
 	if l.lastTick.IsZero() {
 		l.backAt = now // Nobody may have been listening before we started.
 	} else if now.Sub(l.lastTick) > maxTickGap {
-		l.endOutage(l.lastTick, now)
+		l.endOutage(l.lastTick.Add(shard.RenewInterval), now) // Or a slow hub would never count as listening.
 	}
 	l.lastTick = now
 }

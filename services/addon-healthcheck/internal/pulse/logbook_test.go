@@ -36,8 +36,9 @@ func TestSilenceCountsOnlyWhileTheHubListens(t *testing.T) {
 		"the hub hung":        {now: 520, down: func(s int) bool { return s > 90 && s < 500 }, want: 500},
 		"the watch is broken": {now: 150, broken: [2]int{90, 0}, want: 150},
 		"the watch broke":     {now: 150, broken: [2]int{90, 91}, want: 91},
-		// Ten gaps of 5 s are excused, and one grace on top.
-		"the hub keeps stumbling": {now: 510, down: func(s int) bool { return s%50 > 45 }, want: 150},
+		// Ten ticks were 2 s late. That is excused, and one grace on top.
+		"the hub keeps stumbling": {now: 510, down: func(s int) bool { return s%50 > 45 }, want: 120},
+		"the hub is always slow":  {now: 500, down: func(s int) bool { return s%5 != 0 }, want: 300},
 	}
 	for name, tt := range tests {
 		l := ticking(tt.now, tt.down)
