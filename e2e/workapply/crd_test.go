@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
@@ -56,7 +57,11 @@ func TestObjectInARetiredVersionIsStillRemoved(t *testing.T) {
 	w.refuses(0, failed, `resource type "Widget"`)
 	c.survives(c.widget())
 
-	w.delete()
-	harness.Check(t, c.Managed.CheckGone(t.Context(), c.widget()))
+	c.edit(c.widget(), "metadata: {finalizers: [example.com/slow]}")
+	c.Hub.Delete(t, w.ref)
+	c.gets(c.widget(), "{.metadata.deletionGracePeriodSeconds}", "0")
+	harness.Settle(t, time.Second, c.agent.HubProxy, proxy.Work)
+	c.edit(c.widget(), "metadata: {finalizers: []}")
+	c.Hub.WaitGone(t, w.ref)
 	equal(t, "deletes", c.agent.ManagedProxy.Count(proxy.Verb("delete"), proxy.Resource("widgets")), 1)
 }

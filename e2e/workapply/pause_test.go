@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 )
@@ -62,4 +63,19 @@ func TestPausedObjectIsNotDeleted(t *testing.T) {
 	c.edit(a, resume)
 	c.Managed.WaitGone(t, a)
 	c.gets(ref.To("v1", "Namespace", "", c.Name), "{.status.phase}", "Terminating")
+}
+
+func TestAnObjectThatCannotBeReadKeepsItsNamespace(t *testing.T) {
+	c := start(t)
+	w := c.work("w").apply("", configMap("a", ""), "{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}")
+	c.edit(c.configMap("a"), pause)
+	c.agent.ManagedProxy.Inject(proxy.Fail(500), proxy.Verb("get"), proxy.Resource("configmaps"))
+	c.Hub.Delete(t, w.ref)
+	harness.Eventually(t, func() error {
+		if message := c.Hub.WaitCondition(t, w.ref, "Deleting", "True", "").Message; !strings.Contains(message, "is not removed") {
+			return fmt.Errorf("message is %q", message)
+		}
+		return nil
+	})
+	c.has(ref.To("v1", "Namespace", "", c.Name), "{.status.phase}", "Active")
 }

@@ -117,3 +117,11 @@ func TestSharedObjectGoesWithItsLastWork(t *testing.T) {
 		})
 	}
 }
+
+func TestAnObjectThatWasNeverAllowedDoesNotHoldItsWork(t *testing.T) {
+	c := start(t)
+	c.agent.ManagedProxy.Inject(proxy.Fail(403), proxy.Resource("configmaps"))
+	w := c.work("w").put("", configMap("a", ""))
+	w.refuses(0, failed, "")
+	w.delete()
+}

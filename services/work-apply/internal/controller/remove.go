@@ -143,12 +143,12 @@ type released struct {
 // release lets go of objects in the reverse of the order that they are applied
 // in, and takes those that are done out of entries.
 func (c *controller) release(ctx context.Context, r *record.Record, work *workv1.ManifestWork, objects []record.Entry, entries record.Entries) released {
-	out, paused := released{done: true}, false
+	out := released{done: true}
 	for _, entry := range slices.SortedStableFunc(slices.Values(objects), func(a, b record.Entry) int {
 		return cmp.Compare(manifest.Stage(b.Resource), manifest.Stage(a.Resource))
 	}) {
-		if paused && manifest.Stage(entry.Resource) == 0 {
-			break // A namespace or CRD would take the paused object with it.
+		if len(out.notes) > 0 && manifest.Stage(entry.Resource) == 0 {
+			break // A namespace or CRD would take with it an object that is, or may be, paused.
 		}
 		done, err := c.releaseOne(ctx, r, entry, leftBehind(work, entry.ResourceIdentifier))
 		if done {
@@ -160,9 +160,7 @@ func (c *controller) release(ctx context.Context, r *record.Record, work *workv1
 		}
 		err = fmt.Errorf("%s is not removed: %w", manifest.Describe(entry.ResourceIdentifier), err)
 		out.notes = append(out.notes, err.Error())
-		if errors.Is(err, object.ErrPaused) {
-			paused = true
-		} else {
+		if !errors.Is(err, object.ErrPaused) {
 			out.err = errors.Join(out.err, err)
 		}
 	}

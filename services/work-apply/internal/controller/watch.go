@@ -44,7 +44,12 @@ func (c *controller) watch(ctx context.Context, work string, tasks []task, relea
 		}
 	}
 	for _, entry := range releasing {
-		objects[objectwatch.Ref{Resource: resourceOf(entry), Namespace: entry.Namespace, Name: entry.Name}] = lifecycle
+		resource := resourceOf(entry)
+		// The recorded version may have been retired. A failed lookup fails the release too.
+		if serving, served, err := c.kinds.Serving(ctx, resource); err == nil && served {
+			resource = serving
+		}
+		objects[objectwatch.Ref{Resource: resource, Namespace: entry.Namespace, Name: entry.Name}] = lifecycle
 	}
 	return c.objects.Track(ctx, work, objects)
 }

@@ -61,7 +61,10 @@ func Release(ctx context.Context, c Claim) (Released, error) {
 	var result Released
 	for attempt := 1; ; attempt++ {
 		live, err := get(ctx, c.Client, c.Name)
-		if err != nil {
+		if c.UID == "" && apierrors.IsForbidden(err) {
+			// We could not create it either. If we did, the garbage collector has its owner.
+			return Released{Done: true}, nil
+		} else if err != nil {
 			return result, err
 		}
 		next := c.next(live)
