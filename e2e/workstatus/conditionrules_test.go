@@ -1,11 +1,16 @@
 package workstatus
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
+	workv1 "open-cluster-management.io/api/work/v1"
+
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/conditions"
 )
 
 func TestRulesAreAggregatedAndGoWithTheirLastContributor(t *testing.T) {
@@ -78,6 +83,46 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: run, image: r
 		"first/Complete":  "True ConditionRuleEvaluated@2: Job is finished",
 		"Complete":        "True ConditionRulesAggregated@2*",
 	})
+}
+
+func TestAnObjectThatFinishesAndGoesBetweenReportsIsComplete(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	w := c.deliver("w", configs("", "configmaps", conditionRule("Complete", "done")), c.configMap("a", "{state: running}"))
+	w.wait(facts{"Complete": "False*"})
+
+	heal := c.agent.HubProxy.Inject(proxy.Fail(500), statusWrites)
+	c.configMap("a", "{state: done}")
+	c.Managed.Delete(t, ref.ConfigMap(c.Name, "a"))
+	harness.Eventually(t, func() error {
+		for _, r := range c.agent.HubProxy.Requests(statusWrites) {
+			if strings.Contains(string(r.Body), "ResourceNotAvailable") {
+				return nil
+			}
+		}
+		return errors.New("work-status has not seen the object go")
+	})
+	heal()
+	w.wait(facts{"a/Available": "False*", "Complete": "True*"})
+}
+
+func TestNoRuleResultCarriesAGenerationThatFailedToApply(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	spec, a := configs("", "configmaps", conditionRule("Ready", "ready")), c.configMap("a", "{state: ready}")
+	w := c.deliver("w", spec, a)
+	w.wait(facts{"Ready": "True ConditionRulesAggregated@1*"})
+
+	w.setSpec(spec + ", deleteOption: {propagationPolicy: Orphan}")
+	w.editStatus(func(mw *workv1.ManifestWork) {
+		conditions.Set(&mw.Status.Conditions, conditions.For(2, conditions.False("Applied", "Refused", "")))
+	})
+	w.wait(facts{"a/Ready": "Unknown ConditionRuleNotEvaluated@2: Resource is not applied*"})
+
+	// The retry succeeds, and only a new read can tell what it changed.
+	defer c.agent.ManagedProxy.Hang(proxy.Watches, proxy.Resource("configmaps"))()
+	w.applied(c.configMap("a", "{state: starting}"))
+	w.wait(facts{"Ready": "False ConditionRulesAggregated@2*"})
 }
 
 func TestRulesThatTheCRDWouldRefuseDoNotBlockTheStatus(t *testing.T) {

@@ -58,6 +58,9 @@ func (e *entry[K]) applyRead(next State, since uint64) (changed, settled bool) {
 
 func (e *entry[K]) set(seen State, err error) (changed bool) {
 	before, wasKnown := e.state(), e.known
+	if !seen.Exists && seen.final == nil {
+		seen.final = e.seen.final // A read can tell only that the object is still gone.
+	}
 	e.known, e.seen, e.err = true, seen, err
 	e.updates++
 	return !wasKnown || !before.Equal(e.state())

@@ -25,15 +25,23 @@ type State struct {
 
 	// JSON takes a tenth of the memory of the maps that it decodes to.
 	kept []byte
+	// final is what was kept of an absent object, if the watch saw it go.
+	final []byte
 }
 
 // Content returns a private copy of the object's kept fields.
-func (s State) Content() (map[string]any, error) {
+func (s State) Content() (map[string]any, error) { return decode(s.kept) }
+
+// Final is Content as it was when the object was deleted. It is empty for an
+// object that exists, or that the watch did not see go.
+func (s State) Final() (map[string]any, error) { return decode(s.final) }
+
+func decode(kept []byte) (map[string]any, error) {
 	content := map[string]any{}
-	if len(s.kept) == 0 {
+	if len(kept) == 0 {
 		return content, nil
 	}
-	if err := kubejson.Unmarshal(s.kept, &content); err != nil {
+	if err := kubejson.Unmarshal(kept, &content); err != nil {
 		return nil, fmt.Errorf("decoding the cached object: %w", err)
 	}
 	return content, nil
@@ -68,7 +76,7 @@ func (s State) Equal(other State) bool {
 	if s.Err != nil || other.Err != nil {
 		return s.Err != nil && other.Err != nil && apierrors.ReasonForError(s.Err) == apierrors.ReasonForError(other.Err)
 	}
-	return s.Exists == other.Exists && s.UID == other.UID && bytes.Equal(s.kept, other.kept)
+	return s.Exists == other.Exists && s.UID == other.UID && bytes.Equal(s.kept, other.kept) && bytes.Equal(s.final, other.final)
 }
 
 // order compares two states by age, if their server's versions allow that.

@@ -145,9 +145,9 @@ func (s *stream[K]) deliver(object metav1.Object, deleted bool) {
 	var changes []change[K]
 	s.watches.mu.Lock()
 	for _, e := range s.entries[object.GetName()] {
-		next := State{ResourceVersion: object.GetResourceVersion()}
-		if !deleted {
-			next = stateOf(object, e.fields)
+		next := stateOf(object, e.fields)
+		if deleted {
+			next = State{ResourceVersion: object.GetResourceVersion(), final: next.kept}
 		}
 		if e.applyEvent(next) {
 			changes = append(changes, change[K]{e, e.state()})

@@ -58,6 +58,7 @@ func (f *flags) options(mode app.Mode) (controller.Options, error) {
 			Feedback:      feedback.Reader{Raw: raw, RawLength: f.rawLength, StatefulSets: alone, AnyOrder: !alone},
 			Rules:         evaluator,
 			LatchComplete: alone,
+			AwaitApplied:  alone,
 			HonorExecutor: alone,
 			DeferOnErrors: !alone,
 		},

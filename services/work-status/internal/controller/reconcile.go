@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -92,11 +93,12 @@ func (c *controller) decide(
 ) (workv1.ManifestWorkStatus, error) {
 	observed := make([]report.Observation, len(states))
 	for i, state := range states {
-		content, err := state.Content()
-		if err != nil {
+		content, errContent := state.Content()
+		final, errFinal := state.Final()
+		if err := errors.Join(errContent, errFinal); err != nil {
 			return workv1.ManifestWorkStatus{}, fmt.Errorf("reading %s: %w", targets[i].Ref, err)
 		}
-		observed[i] = report.Observation{Err: state.Err, Exists: state.Exists, Content: content}
+		observed[i] = report.Observation{Err: state.Err, Exists: state.Exists, Content: content, Final: final}
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, ruleTimeLimit, errRuleTimeLimit)
 	defer cancel()

@@ -10,6 +10,7 @@ import (
 
 	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/libs/objectwatch"
+	"pennant.dev/pennant/services/work-status/internal/report"
 )
 
 // A work's status is written at once, until it has used up its burst. From then
@@ -37,10 +38,19 @@ type record struct {
 }
 
 // revision says how far a work's spec, and the applier, have come.
-type revision struct{ spec, applied int64 }
+type revision struct {
+	spec, applied int64
+	unapplied     int
+}
 
 func revisionOf(work *workv1.ManifestWork) revision {
-	return revision{work.Generation, conditions.Get(work.Status.Conditions, workv1.WorkApplied).ObservedGeneration}
+	r := revision{spec: work.Generation, applied: conditions.Get(work.Status.Conditions, workv1.WorkApplied).ObservedGeneration}
+	for _, entry := range work.Status.ResourceStatus.Manifests {
+		if report.Unapplied(work, entry) {
+			r.unapplied++
+		}
+	}
+	return r
 }
 
 func (c *controller) recordOf(work *workv1.ManifestWork) *record {

@@ -24,6 +24,9 @@ type Reporter struct {
 
 	// LatchComplete keeps Complete True for as long as its rule exists.
 	LatchComplete bool
+	// AwaitApplied evaluates no rule on an object whose manifest failed to apply:
+	// the result would be of an older generation than the one it carries.
+	AwaitApplied bool
 	// HonorExecutor reveals nothing from an object that the work's executor has
 	// not been able to apply.
 	HonorExecutor bool
@@ -38,6 +41,8 @@ type Observation struct {
 	Exists bool
 	// Content holds at least the Fields of the object's Target.
 	Content map[string]any
+	// Final is the last Content of an object that was seen to go, or is empty.
+	Final map[string]any
 }
 
 // Due reports whether the applier has taken the work on, so that it has a status to keep.
@@ -49,9 +54,20 @@ func Due(work *workv1.ManifestWork) bool {
 // AwaitsApply reports whether the objects may predate the work's spec. That is
 // no reason to wait if the applier is never going to catch up.
 func AwaitsApply(work *workv1.ManifestWork) bool {
-	skipped := work.DeletionTimestamp != nil || len(work.Spec.Workload.Manifests) == 0 ||
+	return !skipped(work) && conditions.Get(work.Status.Conditions, workv1.WorkApplied).ObservedGeneration != work.Generation
+}
+
+func skipped(work *workv1.ManifestWork) bool {
+	return work.DeletionTimestamp != nil || len(work.Spec.Workload.Manifests) == 0 ||
 		conditions.IsTrue(work.Status.Conditions, workv1.WorkComplete)
-	return !skipped && conditions.Get(work.Status.Conditions, workv1.WorkApplied).ObservedGeneration != work.Generation
+}
+
+// Unapplied reports whether the applier has failed to bring an entry's object to
+// the work's generation.
+func Unapplied(work *workv1.ManifestWork, entry workv1.ManifestCondition) bool {
+	applied := conditions.Get(entry.Conditions, workv1.ManifestApplied)
+	return !skipped(work) && !conditions.IsTrue(work.Status.Conditions, workv1.WorkApplied) &&
+		(applied.Status != metav1.ConditionTrue || applied.ObservedGeneration != work.Generation)
 }
 
 // Status returns the work's new status. targets come from Targets, and observed

@@ -24,7 +24,7 @@ const (
 // evaluated: one that was missing would let the other manifests speak for the work.
 func (p *pass) ruleConditions(ctx context.Context, current []metav1.Condition, t Target, o Observation) []metav1.Condition {
 	var results []metav1.Condition
-	evaluated := o.Exists && !t.withheld
+	evaluated := o.Exists && !t.withheld && !t.unapplied
 	if evaluated {
 		for _, result := range p.Rules.Evaluate(ctx, t.rules, o.Content) {
 			c := conditions.For(p.generation, result.Condition)
@@ -37,6 +37,7 @@ func (p *pass) ruleConditions(ctx context.Context, current []metav1.Condition, t
 		for _, rule := range t.rules {
 			results = append(results, p.notEvaluated(current, rule.Condition, t, o))
 		}
+		p.completeAtDeletion(ctx, results, t, o)
 	}
 	// A finished Job that is cleaned up stays finished, latch or not.
 	if p.LatchComplete || !evaluated {
@@ -53,6 +54,8 @@ func (p *pass) notEvaluated(current []metav1.Condition, conditionType string, t 
 	message := absentMessage
 	if t.withheld {
 		message = withheldMessage
+	} else if o.Exists {
+		message = "Resource is not applied at this generation"
 	} else if o.Err != nil {
 		if old := conditions.Get(current, conditionType); fromRule(old) && old.ObservedGeneration == p.generation {
 			return old
@@ -60,6 +63,20 @@ func (p *pass) notEvaluated(current []metav1.Condition, conditionType string, t 
 		message = "Resource could not be fetched"
 	}
 	return conditions.For(p.generation, conditions.Unknown(conditionType, "ConditionRuleNotEvaluated", message))
+}
+
+// completeAtDeletion notices a Job that finished and was cleaned up between two
+// reports. Otherwise it would be run again.
+func (p *pass) completeAtDeletion(ctx context.Context, results []metav1.Condition, t Target, o Observation) {
+	complete := meta.FindStatusCondition(results, workv1.ManifestComplete)
+	if !p.LatchComplete || complete == nil || len(o.Final) == 0 || t.withheld || t.unapplied {
+		return
+	}
+	for _, result := range p.Rules.Evaluate(ctx, t.rules, o.Final) {
+		if c := result.Condition; c.Type == workv1.ManifestComplete && c.Status == metav1.ConditionTrue {
+			*complete = conditions.For(p.generation, c)
+		}
+	}
 }
 
 // latchComplete puts a current Complete=True in place of a result that would undo it.

@@ -24,8 +24,9 @@ type Target struct {
 	feedback []workv1.FeedbackRule
 	rules    []workv1.ConditionRule
 	// refused says why each of the other condition rules is left out.
-	refused  []string
-	withheld bool
+	refused   []string
+	withheld  bool
+	unapplied bool
 }
 
 // Readable is false if the entry does not say enough to find an object.
@@ -48,7 +49,8 @@ func (r Reporter) Targets(work *workv1.ManifestWork) []Target {
 			kind:     schema.GroupVersionKind{Group: id.Group, Version: id.Version, Kind: id.Kind},
 			feedback: config.FeedbackRules,
 			// Any failure counts, since it may have come before the executor was checked.
-			withheld: r.HonorExecutor && work.Spec.Executor != nil && !conditions.IsTrue(entry.Conditions, workv1.ManifestApplied),
+			withheld:  r.HonorExecutor && work.Spec.Executor != nil && !conditions.IsTrue(entry.Conditions, workv1.ManifestApplied),
+			unapplied: r.AwaitApplied && Unapplied(work, entry),
 		}
 		for _, rule := range rules.Resolve(t.kind, config.ConditionRules) {
 			if why := refusal(rule.Condition); why != "" {
