@@ -32,7 +32,7 @@ type workload struct {
 	targets               []target
 }
 
-var workloads = []workload{works, deploy, outage, large, replicas, handover, fleet, leases}
+var workloads = []workload{works, deploy, outage, replicas, handover, large, leases, fleet}
 
 type options struct {
 	scale    float64
@@ -44,7 +44,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	var o options
 	pflag.Float64Var(&o.scale, "scale", 1, "Multiplies the numbers of works and clusters, and the idle time")
-	pflag.StringVar(&o.profiles, "profiles", "", "Folder for CPU and heap profiles of Pennant's services")
+	pflag.StringVar(&o.profiles, "profiles", "", "Folder for CPU and heap profiles of Pennant's services and the API servers")
 	pflag.DurationVar(&o.timeout, "timeout", 15*time.Minute, "Time that one contender may take for one workload")
 	pflag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "Usage: bench [flags] [workload...]\n\nWorkloads: %s\n\nFlags:\n%s", names(), pflag.CommandLine.FlagUsages())

@@ -14,7 +14,7 @@ const (
 	callDelay      = 50 * time.Millisecond
 	replicaWorkers = "--workers=4"
 
-	speedup = "4 replicas over 1, with 50 ms added to each call"
+	speedup = "4 replicas over 1, with 50 ms added to calls"
 )
 
 // replicas upgrades an add-on through a slow link, with one replica and with four.

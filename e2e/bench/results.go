@@ -104,7 +104,7 @@ const rowFormat = "| %-8s | %-46s | %9s | %11s | %9s | %s |\n"
 func printHeading(out io.Writer, machine string, scale float64) {
 	fmt.Fprintln(out, machine)
 	if scale != 1 {
-		fmt.Fprintf(out, "The scale is %v, and the targets are meant for 1.\n", scale)
+		fmt.Fprintf(out, "Sizes are %v times those that the rows name, and the targets are meant for full size.\n", scale)
 	}
 	fmt.Fprintf(out, "\n"+rowFormat, "Workload", "Figure", "Pennant", "Tuned stock", "Floor", "Target")
 	fmt.Fprintln(out, "|----------|------------------------------------------------|----------:|------------:|----------:|--------|")

@@ -58,9 +58,9 @@ func (r *rig) run(ctx context.Context, measure func(context.Context, *rig) error
 		return err
 	}
 	if r.ocm != nil {
-		r.hub, err = r.ocm.StartHub(ctx, "hub", r.audit.flags("hub")...)
+		r.hub, err = r.ocm.StartHub(ctx, "hub", r.serverFlags("hub")...)
 	} else {
-		r.hub, err = r.fleet.StartServer(ctx, devfleet.ServerOptions{Name: "hub", CRDs: devfleet.HubCRDs(), Args: r.audit.flags("hub")})
+		r.hub, err = r.fleet.StartServer(ctx, devfleet.ServerOptions{Name: "hub", CRDs: devfleet.HubCRDs(), Args: r.serverFlags("hub")})
 	}
 	if err != nil {
 		return err
@@ -68,9 +68,13 @@ func (r *rig) run(ctx context.Context, measure func(context.Context, *rig) error
 	return measure(ctx, r)
 }
 
+func (r *rig) serverFlags(name string) []string {
+	return append(r.audit.flags(name), fmt.Sprint("--profiling=", r.profiles != ""))
+}
+
 // startManaged starts the one managed cluster that has an API server.
 func (r *rig) startManaged(ctx context.Context) (err error) {
-	options := devfleet.ServerOptions{Name: managedName, CRDs: devfleet.ManagedCRDs(), Args: r.audit.flags(managedName)}
+	options := devfleet.ServerOptions{Name: managedName, CRDs: devfleet.ManagedCRDs(), Args: r.serverFlags(managedName)}
 	if r.ocm != nil {
 		options.CRDs = stock.ManagedCRDs()
 	}
@@ -132,7 +136,9 @@ func (r *rig) timed(ctx context.Context, phase string, act func() (time.Time, er
 	}
 	r.logf("%s: CPU: %s", phase, largestFirst(spent, "%.2f s %s"))
 	made, err := r.settle(ctx)
-	r.logf("%s: requests: %s", phase, largestFirst(made, "%d %s"))
+	if r.contender != byFloor {
+		r.logf("%s: requests: %s", phase, largestFirst(made, "%d %s"))
+	}
 	return end.Sub(start), made, err
 }
 

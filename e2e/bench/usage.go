@@ -1,17 +1,14 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
 
 	"github.com/prometheus/procfs"
 
-	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/process"
 )
 
@@ -31,7 +28,7 @@ func (r *rig) memoryOf(processes ...*process.Process) (sum memory, _ error) {
 			return memory{}, err
 		}
 		r.logf("%s holds %s, %s of it anonymous, and held %s at most",
-			status.Name, megabytes(status.VmRSS), megabytes(status.RssAnon), megabytes(status.VmHWM))
+			programOf(proc), megabytes(status.VmRSS), megabytes(status.RssAnon), megabytes(status.VmHWM))
 		sum = memory{sum.resident + status.VmRSS, sum.anonymous + status.RssAnon, sum.peak + status.VmHWM}
 	}
 	return sum, nil
@@ -55,45 +52,15 @@ func cpuSeconds() map[string]float64 {
 		case stat.PID == os.Getpid():
 			spent["etcd and the benchmark"] += stat.CPUTime()
 		case stat.PPID == os.Getpid():
-			spent[stat.Comm] += stat.CPUTime()
+			spent[programOf(proc)] += stat.CPUTime()
 		}
 	}
 	return spent
 }
 
-// profile saves profiles of the running services until stop is called. A CPU
-// profile cannot be ended early, so it takes short ones, which pprof merges.
-func (r *rig) profile(ctx context.Context, phase string) (stop func()) {
-	if r.profiles == "" {
-		return func() {}
-	}
-	save := func(service *devfleet.Service, name, page string) bool {
-		data, err := service.Fetch(ctx, "/debug/pprof/"+page)
-		if err == nil {
-			dir := filepath.Join(r.profiles, r.workload, phase, service.Name)
-			err = errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, name+".pprof"), []byte(data), 0o644))
-		}
-		if err != nil {
-			r.logf("no profile of %s: %v", service.Name, err)
-		}
-		return err == nil
-	}
-	running, finish := context.WithCancel(ctx)
-	var profilers sync.WaitGroup
-	for _, service := range r.services {
-		profilers.Go(func() {
-			for i := 0; running.Err() == nil; i++ {
-				if !save(service, fmt.Sprint("cpu-", i), "profile?seconds=2") {
-					return
-				}
-			}
-			save(service, "heap", "heap")
-		})
-	}
-	return func() {
-		finish()
-		profilers.Wait()
-	}
+func programOf(proc procfs.Proc) string {
+	path, _ := proc.Executable() // It is empty for a process that has just ended.
+	return filepath.Base(path)
 }
 
 func describeMachine() string {
