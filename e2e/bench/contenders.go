@@ -77,7 +77,10 @@ func (r *rig) startOnHub(ctx context.Context, name string, startStock func() (*p
 		}
 		return p, err
 	}
-	options := r.serviceOptions(name)
+	return r.startHubService(ctx, r.serviceOptions(name))
+}
+
+func (r *rig) startHubService(ctx context.Context, options devfleet.ServiceOptions) (*process.Process, error) {
 	access, err := r.hub.Grant(ctx, options)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,8 @@ const (
 	deployerMemory = "deployer's memory, peak"
 	largeMemory    = "addon-deploy with a 200 KB add-on, peak"
 	healthMemory   = "addon-healthcheck's memory, peak"
-	largeRestart   = "the same, for a replica that starts afterwards"
+	largeStreamed  = "the same, for a replica that starts afterwards"
+	largePaged     = "the same, if the hub cannot stream lists"
 )
 
 // deploy installs and upgrades one small template add-on across a fleet.
@@ -42,7 +43,8 @@ var large = workload{
 	name: "large", pennant: measureLarge,
 	targets: []target{
 		{figure: largeMemory, text: "under 200 MB", met: under, bound: 200},
-		{figure: largeRestart, text: "under 200 MB", met: under, bound: 200},
+		{figure: largeStreamed, text: "under 200 MB", met: under, bound: 200},
+		{figure: largePaged, text: "under 200 MB", met: under, bound: 200},
 	},
 }
 
@@ -147,15 +149,23 @@ func measureLarge(ctx context.Context, r *rig) error {
 	if err := r.recordPeak(largeMemory, deployer); err != nil {
 		return err
 	}
-	// A replica that starts now is sent all of those works at once.
-	second, err := r.startDeployer(ctx)
-	if err != nil {
-		return err
+	// A replica that starts now is sent all of those works: in a stream or, by a
+	// hub that cannot stream lists, in pages.
+	for _, start := range []struct{ figure, streaming string }{{largeStreamed, "true"}, {largePaged, "false"}} {
+		options := r.serviceOptions("addon-deploy")
+		options.Env = []string{"KUBE_FEATURE_WatchListClient=" + start.streaming}
+		replica, err := r.startHubService(ctx, options)
+		if err != nil {
+			return err
+		}
+		if _, err := r.settle(ctx); err != nil {
+			return err
+		}
+		if err := r.recordPeak(start.figure, replica); err != nil {
+			return err
+		}
 	}
-	if _, err := r.settle(ctx); err != nil {
-		return err
-	}
-	return r.recordPeak(largeRestart, second)
+	return nil
 }
 
 func measureFleet(ctx context.Context, r *rig) error {
