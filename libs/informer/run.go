@@ -21,6 +21,9 @@ import (
 )
 
 const (
+	// pageSize bounds what is held before it is trimmed, where a server cannot
+	// stream lists. The default, 500, is hundreds of megabytes of large works.
+	pageSize = 50
 	// listTimeout ends a list that a server accepted and never answered.
 	listTimeout = 2 * time.Minute
 	// watchOverrun is how long past its own timeout a watch may stay open before
@@ -61,7 +64,9 @@ func (c *Cache[T]) listAndWatch(ctx context.Context) error {
 	defer cancel()
 	r := &round[T]{cache: c}
 	source := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.watch}
-	err := cache.NewReflectorWithOptions(source, nil, r, cache.ReflectorOptions{Name: c.options.Name}).ListAndWatchWithContext(ctx)
+	reflector := cache.NewReflectorWithOptions(source, nil, r, cache.ReflectorOptions{Name: c.options.Name})
+	reflector.WatchListPageSize = pageSize
+	err := reflector.ListAndWatchWithContext(ctx)
 	if err != nil && r.cause != nil {
 		return r.cause
 	}
