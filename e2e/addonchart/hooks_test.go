@@ -116,7 +116,7 @@ func TestHooksRunInOrderOnceForEachRevision(t *testing.T) {
 	account, role := ref.To("v1", "ServiceAccount", f.name, "runner"), ref.To("rbac.authorization.k8s.io/v1", "Role", f.name, "runner")
 	f.wait(f.addon(), hooksCondition, "False", "HooksRunning", "Job "+f.name+"/zfirst")
 	f.Managed.WaitExists(t, f.job("zfirst"))
-	for _, needed := range []ref.Object{account, role, f.crdRef("Widget")} {
+	for _, needed := range []ref.Object{account, role, f.widgetCRD()} {
 		f.live(needed)
 	}
 	f.staysAbsent(f.app(), f.job("alast"), secret(f.name, "lasting"))

@@ -27,8 +27,8 @@ spec:
 `, f.name, strings.ToLower(kind), kind, scope, description)
 }
 
-func (f *fixture) crdRef(kind string) ref.Object {
-	return ref.To("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", strings.ToLower(kind)+"s."+f.name+".example")
+func (f *fixture) widgetCRD() ref.Object {
+	return ref.To("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "widgets."+f.name+".example")
 }
 
 func TestInstallsAsHelmWould(t *testing.T) {
@@ -116,7 +116,7 @@ func TestNothingIsLost(t *testing.T) {
 	f.Hub.WaitGone(t, f.record())
 	harness.Check(t, f.Managed.CheckGone(t.Context(), ref.ConfigMap(f.name, "plain")))
 	for _, object := range []ref.Object{
-		f.crdRef("Widget"), ref.ConfigMap(f.name, "kept"), ref.ConfigMap(f.name, "old"),
+		f.widgetCRD(), ref.ConfigMap(f.name, "kept"), ref.ConfigMap(f.name, "old"),
 		ref.To("v1", "PersistentVolumeClaim", f.name, "data"), ref.To("v1", "PersistentVolumeClaim", f.name, "old"),
 		ref.To("v1", "Namespace", "", f.name), ref.To("v1", "Namespace", "", f.name+"-more"),
 	} {
@@ -129,7 +129,7 @@ func TestNothingIsLost(t *testing.T) {
 	f.install()
 	f.waitCompleted()
 	f.remove()
-	f.Managed.WaitGone(t, f.crdRef("Widget"))
+	f.Managed.WaitGone(t, f.widgetCRD())
 }
 
 func TestLargeCRD(t *testing.T) {
@@ -138,7 +138,7 @@ func TestLargeCRD(t *testing.T) {
 	f.waitRefused("widgets."+f.name, "stripCRDDescriptions")
 	f.set(`stripCRDDescriptions: true`)
 	f.waitCompleted()
-	versions, _, _ := unstructured.NestedSlice(f.live(f.crdRef("Widget")).Object, "spec", "versions")
+	versions, _, _ := unstructured.NestedSlice(f.live(f.widgetCRD()).Object, "spec", "versions")
 	properties, _, _ := unstructured.NestedMap(versions[0].(map[string]any), "schema", "openAPIV3Schema", "properties")
 	harness.Check(t, equal(map[string]any{"description": map[string]any{"type": "string"}}, properties))
 }

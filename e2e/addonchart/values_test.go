@@ -106,11 +106,11 @@ func TestSecretValuesStaySecret(t *testing.T) {
 {{- if .Values.demand }}{{ required "give a region" .Values.region }}{{ end }}
 {{- if .Values.garble }}a: *{{ .Values.token }}{{ end }}`,
 	}, "values: {quote: true}, valuesFrom: [{kind: Secret, name: "+f.name+"}]")
-	shown := f.waitRefused("app/templates/a.yaml:1", "withheld")
+	shown := []string{f.waitRefused("app/templates/a.yaml:1", "withheld")}
 	f.set(`values: {quote: false, demand: true}`)
-	shown += f.waitRefused("app/templates/a.yaml:2: give a region")
+	shown = append(shown, f.waitRefused("app/templates/a.yaml:2: give a region"))
 	f.set(`values: {demand: false, garble: true}`)
-	shown += f.waitRefused("app/templates/a.yaml failed to render")
+	shown = append(shown, f.waitRefused("app/templates/a.yaml failed to render"))
 	for values, cause := range map[string]string{
 		"{short: " + token + ", table: " + token + "}": ".short must be one of [a]",
 		"a: b\n" + token + ": c: d":                    "line 2",
@@ -118,13 +118,13 @@ func TestSecretValuesStaySecret(t *testing.T) {
 		token:                                          "not a YAML map",
 	} {
 		f.put("Secret", f.name, "values.yaml", values)
-		shown += f.waitRefused(cause)
+		shown = append(shown, f.waitRefused(cause))
 	}
 
 	events, err := f.Hub.Kube.EventsV1().Events("").List(t.Context(), metav1.ListOptions{})
 	harness.Check(t, err)
-	shown += fmt.Sprint(events, f.deployer.Logs(), harness.Get[unstructured.Unstructured](t, f.Hub, f.addon()), f.status())
-	if strings.Contains(strings.ToLower(shown), token) {
+	shown = append(shown, fmt.Sprint(events, f.deployer.Logs(), harness.Get[unstructured.Unstructured](t, f.Hub, f.addon()), f.status()))
+	if strings.Contains(strings.ToLower(fmt.Sprint(shown)), token) {
 		t.Errorf("the token is in a status, an Event or the log:\n%s", shown)
 	}
 }

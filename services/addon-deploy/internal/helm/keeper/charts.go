@@ -59,8 +59,8 @@ func (k *keeper) reconcile(ctx context.Context, name string) (queue.Result, erro
 	switch {
 	case writeErr != nil:
 		return queue.Done, writeErr
-	case err != nil:
-		slog.WarnContext(ctx, "the chart is not stored", "error", err)
+	case ready.Status == metav1.ConditionFalse:
+		slog.WarnContext(ctx, "the chart is not stored", "error", ready.Message)
 		// Waiting as long as it has been failing doubles the wait each time.
 		failing := time.Since(conditions.Get(chart.Status.Conditions, v1alpha1.ChartReady).LastTransitionTime.Time)
 		return queue.After(min(max(failing, firstRetry), maxBackoff)), nil
