@@ -41,10 +41,6 @@ func newAddOn(t *testing.T) *addOn {
 	return a
 }
 
-func (a *addOn) definition() ref.Object {
-	return ref.To(addonAPI, "ClusterManagementAddOn", "", a.name)
-}
-
 func (a *addOn) work(cluster string) ref.Object {
 	return ref.Work(cluster, "addon-"+a.name+"-deploy-0")
 }

@@ -25,13 +25,17 @@ func (p *pass) register(ctx context.Context) error {
 	if asked == nil {
 		return nil
 	}
+	if plan, err := registration.NewPlan(keyOf(p.AddOn), asked.Credentials); err != nil {
+		p.Registered = &status.Registered{BindError: err} // Only a new template cures it.
+	} else {
+		p.carryOut(ctx, plan)
+	}
+	return nil
+}
+
+func (p *pass) carryOut(ctx context.Context, plan registration.Plan) {
 	outcome := &status.Registered{}
 	p.Registered = outcome
-	plan, err := registration.NewPlan(keyOf(p.AddOn), asked.Credentials)
-	if err != nil {
-		outcome.BindError = err
-		return nil
-	}
 	if p.Halt == nil {
 		outcome.Plan, outcome.BindError = &plan, p.registrar.Bind(ctx, p.AddOn, plan)
 	}
@@ -44,7 +48,6 @@ func (p *pass) register(ctx context.Context) error {
 			p.setbacks = append(p.setbacks, fmt.Errorf("registering %s: %w", keyOf(p.AddOn), err))
 		}
 	}
-	return nil
 }
 
 // registration returns what the add-on's source asks for, or nil if that is not

@@ -157,6 +157,7 @@ func (p *Plan) Registrations(status *addonv1alpha1.ManagedClusterAddOnStatus) []
 	var registrations []addonv1alpha1.RegistrationConfig
 	for _, credential := range p.Credentials {
 		entry := addonv1alpha1.RegistrationConfig{SignerName: credential.Signer, Subject: credential.Subject}
+		//nolint:staticcheck // v1alpha1 is the stored version.
 		i := slices.IndexFunc(status.Registrations, func(r addonv1alpha1.RegistrationConfig) bool { return r.SignerName == entry.SignerName })
 		if i >= 0 && credential.CA == nil && status.KubeClientDriver == tokenDriver {
 			entry = status.Registrations[i]
