@@ -34,10 +34,11 @@ test-e2e: build ## Run the built programs against real API servers
 test-race: ## Run the tests of libs under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./libs/informer ./libs/queue ./libs/shard ./libs/telemetry
 
+# The linter's cache records paths, so it cannot be shared with another checkout.
 lint: ## Run the compiler on each module alone, then go vet and golangci-lint
 	@for module in $(MODULES); do echo "Checking $$module"; (cd $$module && GOWORK=off go mod tidy -diff && GOWORK=off go build -o /dev/null ./...) || exit; done
 	go vet $(call PACKAGES,$(MODULES))
-	$$(hack/tool golangci-lint) run $(call PACKAGES,$(MODULES))
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' $$(hack/tool golangci-lint) run $(call PACKAGES,$(MODULES))
 
 tidy: ## Tidy every go.mod
 	@for module in $(MODULES); do (cd $$module && GOWORK=off go mod tidy) || exit; done

@@ -106,7 +106,7 @@ func TestQueriesUseMetricsThatExist(t *testing.T) {
 	f.Managed.Apply(t, `{apiVersion: multicluster.crd.antrea.io/v1alpha2, kind: ClusterSet, metadata: {name: set, namespace: %s}, spec: {}}`, f.AgentNamespace)
 	f.Managed.WaitCondition(t, ref.ClusterSet(f.AgentNamespace, "set"), "Ready", "False", "")
 
-	var scraped string
+	var scraped strings.Builder
 	for name, service := range f.services {
 		for _, metric := range []string{
 			"pennant_reconciles_total", "workqueue_depth", "workqueue_queue_duration_seconds_count", "rest_client_requests_total",
@@ -125,13 +125,13 @@ func TestQueriesUseMetricsThatExist(t *testing.T) {
 		if strings.Contains(page, f.Name) {
 			t.Errorf("a series of %s names a cluster, so series grow with the fleet", name)
 		}
-		scraped += page
+		scraped.WriteString(page)
 	}
 
 	for _, query := range queries(t) {
 		series := "{job=,instance=" // Prometheus adds these.
 		for _, metric := range metricName.FindAllString(query.Expr, -1) {
-			lines := regexp.MustCompile(`(?m)^`+metric+`[{ ].*`).FindAllString(scraped, -1)
+			lines := regexp.MustCompile(`(?m)^`+metric+`[{ ].*`).FindAllString(scraped.String(), -1)
 			if len(lines) == 0 {
 				t.Errorf("no service exports %s, which is used in: %s", metric, query.Expr)
 			}

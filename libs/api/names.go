@@ -7,7 +7,7 @@ package api
 const Group = "pennant.dev"
 
 const (
-	// PausedAnnotation, set to "true", stops Pennant from changing what the
+	// PausedAnnotation with the value "true" stops Pennant from changing what the
 	// annotated add-on or managed object stands for.
 	PausedAnnotation = Group + "/paused"
 
@@ -15,7 +15,7 @@ const (
 	TraceparentAnnotation = "tracing.k8s.io/traceparent"
 )
 
-// ServiceLabel, on the Lease of a live replica, names its service.
+// ServiceLabel names the service on the Lease of a live replica.
 const ServiceLabel = Group + "/service"
 
 // WorkStatusAvailable is the ManagedCluster condition that is False while

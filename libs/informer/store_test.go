@@ -15,8 +15,8 @@ import (
 
 type configMaps = []*corev1.ConfigMap
 
-func version(name, uid string, resourceVersion int) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(uid), ResourceVersion: strconv.Itoa(resourceVersion)}}
+func version(uid string, resourceVersion int) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "x", UID: types.UID(uid), ResourceVersion: strconv.Itoa(resourceVersion)}}
 }
 
 func describe(obj *corev1.ConfigMap) string {
@@ -32,7 +32,7 @@ func describe(obj *corev1.ConfigMap) string {
 // listedCache returns a cache that has listed "x" with uid "a" at version 10.
 func listedCache() *Cache[*corev1.ConfigMap] {
 	c := New(coreclient.New(nil).ConfigMaps(""), Options[*corev1.ConfigMap]{})
-	c.replace(configMaps{version("x", "a", 10)}, "10")
+	c.replace(configMaps{version("a", 10)}, "10")
 	return c
 }
 
@@ -44,39 +44,39 @@ func TestOwnWritesAndTheWatch(t *testing.T) {
 		reads   string
 		changes []string
 	}{
-		{"a write shows at once", func(c cache) { c.Wrote(version("x", "a", 12)) }, "a12", nil},
+		{"a write shows at once", func(c cache) { c.Wrote(version("a", 12)) }, "a12", nil},
 		{"an older event does not undo it", func(c cache) {
-			c.Wrote(version("x", "a", 12))
-			c.observe(version("x", "a", 11), false)
+			c.Wrote(version("a", 12))
+			c.observe(version("a", 11), false)
 		}, "a12", []string{"a10>a11"}},
 		{"its echo reaches the handlers", func(c cache) {
-			c.Wrote(version("x", "a", 12))
-			c.observe(version("x", "a", 12), false)
+			c.Wrote(version("a", 12))
+			c.observe(version("a", 12), false)
 		}, "a12", []string{"a10>a12"}},
 		{"a late reply does not revive a deleted object", func(c cache) {
-			c.observe(version("x", "a", 13), true)
-			c.Wrote(version("x", "a", 12))
+			c.observe(version("a", 13), true)
+			c.Wrote(version("a", 12))
 		}, "-", []string{"a10>-"}},
 		{"an older list does not undo it", func(c cache) {
-			c.Wrote(version("x", "b", 14))
+			c.Wrote(version("b", 14))
 			c.replace(nil, "12")
 		}, "b14", []string{"a10>-"}},
-		{"a delete shows as terminating", func(c cache) { c.Deleted(version("x", "a", 10)) }, "a10 terminating", nil},
+		{"a delete shows as terminating", func(c cache) { c.Deleted(version("a", 10)) }, "a10 terminating", nil},
 		{"a delete ends with its event", func(c cache) {
-			c.Deleted(version("x", "a", 10))
-			c.observe(version("x", "a", 11), true)
+			c.Deleted(version("a", 10))
+			c.observe(version("a", 11), true)
 		}, "-", []string{"a10>-"}},
-		{"a list reports only differences", func(c cache) { c.replace(configMaps{version("x", "a", 10)}, "20") }, "a10", nil},
+		{"a list reports only differences", func(c cache) { c.replace(configMaps{version("a", 10)}, "20") }, "a10", nil},
 		{"a replaced object is deleted, then added", func(c cache) {
-			c.replace(configMaps{version("x", "b", 15)}, "20")
+			c.replace(configMaps{version("b", 15)}, "20")
 		}, "b15", []string{"a10>-", "->b15"}},
 		{"a restored server wins over our writes", func(c cache) {
-			c.Wrote(version("x", "a", 12))
-			c.replace(configMaps{version("x", "a", 4)}, "5")
+			c.Wrote(version("a", 12))
+			c.replace(configMaps{version("a", 4)}, "5")
 		}, "a4", []string{"a10>a4"}},
 		{"a bookmark drops a write that the watch will never report", func(c cache) {
-			c.observe(version("x", "a", 11), true)
-			c.Wrote(version("x", "b", 12))
+			c.observe(version("a", 11), true)
+			c.Wrote(version("b", 12))
 			c.advance("13")
 		}, "-", []string{"a10>-"}},
 	} {
@@ -106,7 +106,7 @@ func TestReadsNeverGoBehindOwnWrites(t *testing.T) {
 	}
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		c, server, written := listedCache(), version("x", "a", 10), "10"
+		c, server, written := listedCache(), version("a", 10), "10"
 		var lagging []event
 		deliver := func(n int) {
 			for _, e := range lagging[:n] {
@@ -119,7 +119,7 @@ func TestReadsNeverGoBehindOwnWrites(t *testing.T) {
 			if server != nil {
 				uid = string(server.UID)
 			}
-			e := event{version("x", uid, v), server != nil && random.IntN(5) == 0}
+			e := event{version(uid, v), server != nil && random.IntN(5) == 0}
 			if lagging, server = append(lagging, e), e.obj; e.deleted {
 				server = nil
 			}

@@ -68,14 +68,14 @@ func TestMembership(t *testing.T) {
 		"a silent peer expires, and only then is its Lease deleted": func(w watcher) {
 			w.renews("peer", 0)
 			for range 3 {
-				time.Sleep(renewInterval)
+				time.Sleep(RenewInterval)
 				w.renews("me", 0)
 				w.expect(true, "me", "peer")
 			}
 			if abandoned := w.member.Roster.abandoned(time.Now()); abandoned != nil {
 				w.Fatalf("abandoned too early: %v", abandoned)
 			}
-			time.Sleep(renewInterval)
+			time.Sleep(RenewInterval)
 			w.renews("me", 0)
 			w.expect(true, "me")
 			if diff := cmp.Diff([]string{"peer"}, w.member.Roster.abandoned(time.Now())); diff != "" {
@@ -85,7 +85,7 @@ func TestMembership(t *testing.T) {
 		"a peer with a wrong clock stays": func(w watcher) {
 			for range 10 {
 				w.renews("slow", -time.Hour)
-				time.Sleep(renewInterval)
+				time.Sleep(RenewInterval)
 				w.renews("me", 0)
 				w.expect(true, "me", "slow")
 			}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -16,12 +17,12 @@ func TestHashIsPinned(t *testing.T) {
 	if got, want := weight("addon-deploy-a", "cluster1"), uint64(0x14dc37484a35ea69); got != want {
 		t.Errorf("weight = %#x, want %#x", got, want)
 	}
-	var owners string
+	var owners []string
 	for i := range 24 {
-		owners += Owner([]string{"a", "b", "c", "d"}, fmt.Sprint("cluster", i))
+		owners = append(owners, Owner([]string{"a", "b", "c", "d"}, fmt.Sprint("cluster", i)))
 	}
-	if want := "cdcacbddddccadddacccaacc"; owners != want {
-		t.Errorf("owners = %s, want %s", owners, want)
+	if got, want := strings.Join(owners, ""), "cdcacbddddccadddacccaacc"; got != want {
+		t.Errorf("owners = %s, want %s", got, want)
 	}
 }
 

@@ -30,7 +30,7 @@ func Locate(addon *addonv1alpha1.ManagedClusterAddOn) (Place, bool) {
 		Hosted: hostingCluster(addon) != "",
 		Namespace: cmp.Or(
 			addon.Status.Namespace,
-			addon.Spec.InstallNamespace, //nolint:staticcheck // Deprecated, but stock still honours it.
+			addon.Spec.InstallNamespace,
 			addon.Annotations[installNamespaceAnnotation],
 			defaultNamespace,
 		),

@@ -52,11 +52,12 @@ func (p *pass) ruleConditions(ctx context.Context, current []metav1.Condition, t
 
 func (p *pass) notEvaluated(current []metav1.Condition, conditionType string, t Target, o Observation) metav1.Condition {
 	message := absentMessage
-	if t.withheld {
+	switch {
+	case t.withheld:
 		message = withheldMessage
-	} else if o.Exists {
+	case o.Exists:
 		message = "Resource is not applied at this generation"
-	} else if o.Err != nil {
+	case o.Err != nil:
 		if old := conditions.Get(current, conditionType); fromRule(old) && old.ObservedGeneration == p.generation {
 			return old
 		}
