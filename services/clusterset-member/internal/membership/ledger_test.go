@@ -85,3 +85,21 @@ func TestTheLedgerIsKeptInMetadata(t *testing.T) {
 		t.Errorf("an empty ledger left traces:\n%s", diff)
 	}
 }
+
+func FuzzALedgerSurvivesBeingWrittenBack(f *testing.F) {
+	f.Add(`{"uid":"u","announces":[{"leader":"hub","namespace":"fleet","member":"east","server":"https://hub","secret":"token"}]}`)
+	f.Add(`{"uid":"other","announces":[null]}`)
+	f.Add(`[`)
+	f.Fuzz(func(t *testing.T, annotation string) {
+		set := &metav1.ObjectMeta{UID: "u", Annotations: map[string]string{LedgerAnnotation: annotation}}
+		ledger, err := ReadLedger(set)
+		if err != nil && ledger != nil {
+			t.Fatalf("got %v with the error %q", ledger, err)
+		}
+		ledger.WriteTo(set)
+		again, err := ReadLedger(set)
+		if diff := cmp.Diff(ledger, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
+			t.Errorf("read again with the error %v (-first +second):\n%s", err, diff)
+		}
+	})
+}

@@ -93,3 +93,26 @@ func TestBadExpressionsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func FuzzNoPathMakesAnotherObject(f *testing.F) {
+	f.Add(".spec.l[*].name", "/spec/l/0")
+	f.Add(".metadata", "/metadata/name")
+	f.Add("..name", "/spec/l/-1/~0~1")
+	f.Fuzz(func(t *testing.T, jsonPath, pointer string) {
+		const text = "{apiVersion: v1, kind: K, metadata: {name: a, namespace: b}, spec: {l: [{name: c}, [1], null], m: {d: 1}}}"
+		manifest := parse(t, text)
+		for _, rule := range []workv1.IgnoreField{{JSONPaths: []string{jsonPath}}, {JSONPointers: []string{pointer}}} {
+			plan, err := New(t.Context(), manifest, []workv1.IgnoreField{rule})
+			if err != nil {
+				continue
+			}
+			got := plan.Object(parse(t, "spec: {l: 7}"), "us", true)
+			if got.GetAPIVersion() != "v1" || got.GetKind() != "K" || got.GetName() != "a" || got.GetNamespace() != "b" {
+				t.Errorf("%+v turned the manifest into %v", rule, got)
+			}
+		}
+		if diff := cmp.Diff(parse(t, text), manifest); diff != "" {
+			t.Errorf("the manifest itself changed:\n%s", diff)
+		}
+	})
+}

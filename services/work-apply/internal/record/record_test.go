@@ -72,3 +72,18 @@ func TestOnlyAnEditThatFollowsTheRecordPrunes(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAnyStampIsReplacedByASoundOne(f *testing.F) {
+	f.Add(`{"agent":"us","uid":"u","generation":9,"kept":["configmaps a/b"]}`)
+	f.Add(`{"agent":"us","generation":1e99}`)
+	f.Add(`null`)
+	f.Fuzz(func(t *testing.T, annotation string) {
+		w := work("u", 2)
+		record := us.New(w)
+		record.Annotations[StampAnnotation] = annotation
+		us.Claim(record, w, nil)
+		if us.Doubts(record, w) || FollowsAnother(record, w) || !us.Doubts(record, work("u", 1)) {
+			t.Errorf("the stamp %s does not follow generation 2", record.Annotations[StampAnnotation])
+		}
+	})
+}
