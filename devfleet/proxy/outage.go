@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -48,12 +49,20 @@ func (p *Proxy) track(conn net.Conn, state http.ConnState) {
 }
 
 // Drop breaks off the matching requests that are open now, such as watches.
-func (p *Proxy) Drop(matches ...Match) {
+func (p *Proxy) Drop(matches ...Match) { p.cancel(context.Canceled, matches) }
+
+// End finishes the matching answers that are open now as if they were complete,
+// so that a client resumes a watch where it would start a broken one afresh.
+func (p *Proxy) End(matches ...Match) { p.cancel(errEnded, matches) }
+
+var errEnded = errors.New("the answer was ended early")
+
+func (p *Proxy) cancel(cause error, matches []Match) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for r, cancel := range p.open {
 		if matchAll(*r, matches) {
-			cancel()
+			cancel(cause)
 		}
 	}
 }
@@ -95,12 +104,17 @@ func (p *Proxy) awaitFlow(ctx context.Context, r Request) error {
 // gatedBody withholds what it has read for as long as await blocks.
 type gatedBody struct {
 	io.ReadCloser
+	ctx   context.Context
 	await func() error
 }
 
 func (b *gatedBody) Read(buffer []byte) (int, error) {
 	n, err := b.ReadCloser.Read(buffer)
-	if gateErr := b.await(); gateErr != nil {
+	gateErr := b.await()
+	if errors.Is(context.Cause(b.ctx), errEnded) {
+		return 0, io.EOF
+	}
+	if gateErr != nil {
 		return 0, gateErr
 	}
 	return n, err

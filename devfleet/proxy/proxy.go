@@ -37,7 +37,7 @@ type Proxy struct {
 	hangs    []*hang
 	cuts     int
 	conns    map[net.Conn]struct{}
-	open     map[*Request]context.CancelFunc
+	open     map[*Request]context.CancelCauseFunc
 }
 
 type rule struct {
@@ -70,7 +70,7 @@ func Start(target string, certificate tls.Certificate) (*Proxy, error) {
 		target:   targetURL,
 		upstream: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, DisableCompression: true},
 		conns:    map[net.Conn]struct{}{},
-		open:     map[*Request]context.CancelFunc{},
+		open:     map[*Request]context.CancelCauseFunc{},
 	}
 	p.server = &http.Server{
 		Handler:   http.HandlerFunc(p.serve),
@@ -153,8 +153,8 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	ctx, cancel := context.WithCancel(in.Context())
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(in.Context())
+	defer cancel(nil)
 	p.mu.Lock()
 	p.requests = append(p.requests, r)
 	p.open[r] = cancel
@@ -202,7 +202,7 @@ func (e exchange) RoundTrip(out *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	response.Body = &gatedBody{ReadCloser: response.Body, await: func() error { return p.awaitFlow(ctx, r) }}
+	response.Body = &gatedBody{ReadCloser: response.Body, ctx: ctx, await: func() error { return p.awaitFlow(ctx, r) }}
 	return response, nil
 }
 

@@ -159,7 +159,7 @@ func (s *strike) expireWatches() bool {
 		return resumed
 	}
 	defer s.victim.each(func(p *proxy.Proxy) func() {
-		defer p.Drop(proxy.Watches)
+		defer p.End(proxy.Watches)
 		return p.Inject(proxy.Fail(http.StatusGone), resumes)
 	})()
 	resume()

@@ -15,11 +15,11 @@ import (
 
 // stage is what the seeds of a round share: two API servers and the hub's services.
 type stage struct {
-	hub, managed       user
+	hub, managed             user
 	hubServer, managedServer *harness.Server
-	hubServices        map[string]*replicas
-	witness            *witness
-	hits               *tally
+	hubServices              map[string]*replicas
+	witness                  *witness
+	hits                     *tally
 	// restarting is held while the hub restarts.
 	restarting sync.Mutex
 }
