@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/devfleet/ref"
@@ -29,10 +30,10 @@ func TestATemplatePastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
 	}
 	nested := `{apiVersion: example.com/v1, kind: Deep, metadata: {name: a}, spec: ` + strings.Repeat("{a: ", 101) + "x" + strings.Repeat("}", 102)
 	for cause, manifests := range map[string][]string{
-		"a work holds at most 512000":             configMaps(1, 513),
-		"2001 objects, and the limit is 2000":     configMaps(2001, 0),
-		"larger than the limit of 16777216 bytes": configMaps(34, 500),
-		"nested more than 100 levels":             {nested},
+		"a work holds at most 512000":         configMaps(1, 513),
+		"2001 objects, and the limit is 2000": configMaps(2001, 0),
+		"expand to more than 16777216 bytes":  configMaps(34, 500),
+		"nested more than 100 levels":         {nested},
 	} {
 		f.setTemplate(manifests...)
 		f.wait("Progressing", "False", "Failed", cause)
@@ -42,7 +43,9 @@ func TestATemplatePastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
 	}
 
 	f.annotate(f.definition(), "pennant.dev/cluster-selector", strings.Repeat("a,", 2048)+"a")
-	harness.Check(t, contains(f.Hub.WaitCondition(t, f.definition(), "SelectorApplied", "False", "InvalidSelector").Message, "4096"))
+	harness.WaitFor(t, f.Hub, f.definition(), func(cma *addonv1alpha1.ClusterManagementAddOn) error {
+		return contains(fmt.Sprint(cma.Status.InstallProgressions), "longer than 4096 bytes")
+	})
 }
 
 func TestAWorkPastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
