@@ -10,7 +10,7 @@ PREFIX ?= $(shell [ -w /usr/local/bin ] && echo /usr/local || echo "$$HOME/.loca
 IMAGE_TAG = $(subst /,_,$(subst +,_,$(VERSION)))
 # On Linux, an image for this machine holds the very binary that is in bin/.
 IMAGE_BINARIES = $(patsubst bin/$(firstword $(HOST))-$(lastword $(HOST))/%,bin/%,$(ARCHS:%=bin/linux-%/$(1)))
-PROGRAMS = $$(find bin -maxdepth 1 -type f ! -name devfleet)
+PROGRAMS = $(addprefix bin/,$(SERVICES) kubectl-pennant kubectl_complete-pennant)
 
 .PHONY: charts images push-images dist install test-pods
 

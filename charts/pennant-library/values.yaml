@@ -60,8 +60,8 @@ exports:
     otlp:
       # The collector's URL. Empty: tracing is off.
       endpoint: ""
-      # grpc or http/protobuf.
-      protocol: grpc
+      # http/protobuf or grpc.
+      protocol: http/protobuf
       # The share of traces to keep. Use one value for the whole fleet.
       sampleRatio: 1
       # A Secret whose key "headers" holds OTEL_EXPORTER_OTLP_HEADERS.
