@@ -135,6 +135,14 @@ func (c *cluster) allowedHistory(steps script) map[string][]string {
 			note := func(kind string, w workload, events ...string) {
 				allowed[kind+" "+name+w.suffix] = append(allowed[kind+" "+name+w.suffix], events...)
 			}
+			// A new add-on may be seen before the edit of its template, which another watch brings.
+			if last := before.addons[ch.addon]; !last.installed && last.image > 0 && len(now) > 0 {
+				last.installed = true
+				old = last.workloads()
+				for _, w := range old {
+					note("Deployment", w, w.image)
+				}
+			}
 			for _, w := range old {
 				if ch.redeploys || !slices.ContainsFunc(now, func(other workload) bool { return other.suffix == w.suffix }) {
 					note("Deployment", w, deleted)
