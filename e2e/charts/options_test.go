@@ -65,7 +65,7 @@ spec:
             - {name: GOMEMLIMIT}
             - {name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "https://collector.example:4318"}
             - {name: OTEL_EXPORTER_OTLP_HEADERS, valueFrom: {secretKeyRef: {name: otlp, key: headers}}}
-            - {name: OTEL_EXPORTER_OTLP_PROTOCOL, value: http/protobuf}
+            - {name: OTEL_EXPORTER_OTLP_PROTOCOL, value: grpc}
             - {name: OTEL_TRACES_SAMPLER, value: traceidratio}
             - {name: OTEL_TRACES_SAMPLER_ARG, value: "0.25"}`,
 		"policy/v1 PodDisruptionBudget":          `spec: {maxUnavailable: 50%, selector: {matchLabels: ` + selector + `}}`,

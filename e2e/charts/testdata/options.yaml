@@ -23,4 +23,4 @@ networkPolicy:
   metricsFrom: [{namespaceSelector: {matchLabels: {team: monitoring}}}]
   egress: [{ports: [{port: 443}]}]
 serviceMonitor: {enabled: true, labels: {release: prometheus}}
-otlp: {endpoint: "https://collector.example:4318", protocol: http/protobuf, sampleRatio: 0.25, headersSecret: otlp}
+otlp: {endpoint: "https://collector.example:4318", protocol: grpc, sampleRatio: 0.25, headersSecret: otlp}
