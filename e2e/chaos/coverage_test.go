@@ -11,15 +11,15 @@ import (
 func TestTheDefaultSeedsHoldEveryFault(t *testing.T) {
 	seeds, err := parseSeeds(defaultSeeds)
 	harness.Check(t, err)
-	var scripts string
+	var scripts strings.Builder
 	for _, seed := range seeds {
-		scripts += newScript(seed, faults).String()
+		scripts.WriteString(newScript(seed, faults).String())
 	}
 	wanted := []string{"recreate", "remove hooked", "upgrade", "break"}
 	for _, f := range faults {
 		wanted = append(wanted, f.name)
 	}
-	if missing := slices.DeleteFunc(wanted, func(name string) bool { return strings.Contains(scripts, name) }); len(missing) > 0 {
+	if missing := slices.DeleteFunc(wanted, func(name string) bool { return strings.Contains(scripts.String(), name) }); len(missing) > 0 {
 		t.Errorf("the seeds %s lack %q: choose others", defaultSeeds, missing)
 	}
 }
