@@ -53,10 +53,8 @@ func TestWhenOutputIsGeneratedAgain(t *testing.T) {
 	})
 }
 
-// This test is not parallel: it has the hub to itself, before the shared deployer starts.
 func TestRestartsAndReplicasWithTheRegistryDown(t *testing.T) {
-	c, r := harness.NewCluster(t), newRegistry(t)
-	f := join(t, c, c.Hub.Start(t, "addon-deploy")).withAgents()
+	f, r := newPrivateFixture(t), newRegistry(t)
 	ran := f.watchJobs()
 	r.push("1.0.0", generating.with(files{"templates/hooks.yaml": job("first", "pre-install", 1) + job("second", "pre-install", 2) + job("again", "pre-upgrade", 0)}))
 	f.put("Secret", f.name, "username", "fleet", "password", password)

@@ -38,6 +38,8 @@ const (
 	HookStepAnnotation = Group + "/hook-step"
 	// HookStepsDone stands in the place of the step when there is no next one.
 	HookStepsDone = "done"
+	// HookStepsPreDelete stands between the revision and the step of pre-delete hooks.
+	HookStepsPreDelete = "pre-delete"
 )
 
 // Conditions that addon-deploy adds to a ManagedClusterAddOn. Each is present

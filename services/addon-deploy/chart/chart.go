@@ -50,8 +50,9 @@ func (s *Source) Connect(hub Hub) { s.hub = hub }
 // Describe implements [source.Source].
 func (*Source) Describe() source.Description {
 	return source.Description{
-		Configs: []schema.GroupVersionResource{v1alpha1.AddOnCharts, config.DeploymentConfigs},
-		Health:  source.Prober{Type: source.ProbeWorkloads},
+		Configs:        []schema.GroupVersionResource{v1alpha1.AddOnCharts, config.DeploymentConfigs},
+		Health:         source.Prober{Type: source.ProbeWorkloads},
+		NoRegistration: true,
 		ClusterKey: func(cluster *clusterv1.ManagedCluster) string {
 			return cluster.Status.Version.Kubernetes + "\n" + cluster.Annotations[clusterv1.ClusterImageRegistriesAnnotationKey]
 		},

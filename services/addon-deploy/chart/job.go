@@ -106,7 +106,7 @@ func (j *job) render(ctx context.Context, release *store.Release) (source.Output
 	if err != nil {
 		return source.Output{}, source.Permanent(err)
 	}
-	out.Hooks.Revision, out.Warnings = release.ID, j.warnings
+	out.Hooks.Revision, out.Hooks.Install, out.Warnings = release.ID, !release.Upgrade, j.warnings
 	release.Inputs, release.Setting, release.Output = j.inputs, j.setting, digest(out.Objects, out.Hooks.Steps)
 	release.Generated = result.Generated
 	return out, nil

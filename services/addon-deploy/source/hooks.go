@@ -9,8 +9,13 @@ import (
 // delivery and the removal of [Output.Objects].
 type Hooks struct {
 	// Revision names this version of the add-on. The steps before and after the
-	// delivery run once for each. It is at most 63 bytes, and is never used again.
+	// delivery run once for each. It is at most 63 bytes, has no slash, and is never
+	// used again.
 	Revision string
+
+	// Install says that the add-on has yet to be through its installation. If it is
+	// deleted before any object was sent, the [PreDelete] steps do not run.
+	Install bool
 
 	// Steps are in the order of their phases, and then in the order to run.
 	Steps []Step

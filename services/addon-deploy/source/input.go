@@ -35,8 +35,10 @@ type Input struct {
 	// hash renders again, not one to their metadata.
 	Configs config.Set
 
-	// HooksPending is true if the add-on has begun the [Hooks] around a delivery,
-	// and not finished them. A change to it does not render again.
+	// HookRevision is the revision whose [Hooks] the add-on last began, or "".
+	// HooksPending is true if those are around a delivery, and not finished. A
+	// change to either does not render again.
+	HookRevision string
 	HooksPending bool
 
 	// Deployed reads the add-on's works as they are on the hub now, at a request
@@ -51,9 +53,10 @@ func NewInput(addon *addonv1alpha1.ManagedClusterAddOn, cluster, hosting *cluste
 	meta := stableMeta(addon.ObjectMeta)
 	delete(meta.Annotations, api.ConfigsAnnotation)
 	delete(meta.Annotations, api.HookStepAnnotation)
-	step, begun := addon.Annotations[api.HookStepAnnotation]
+	revision, step, begun := strings.Cut(addon.Annotations[api.HookStepAnnotation], "/")
 	return Input{
-		HooksPending:   begun && !strings.HasSuffix(step, "/"+api.HookStepsDone),
+		HookRevision:   revision,
+		HooksPending:   begun && step != api.HookStepsDone && !strings.HasPrefix(step, api.HookStepsPreDelete),
 		AddOn:          &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: meta, Spec: addon.Spec},
 		Cluster:        stableCluster(cluster),
 		HostingCluster: stableCluster(hosting),

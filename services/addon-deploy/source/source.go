@@ -45,6 +45,10 @@ type Description struct {
 	// Health says how the add-on's Available condition is decided.
 	Health Prober
 
+	// NoRegistration promises that no output has a [Registration]. Without it, an
+	// add-on that is paused is still rendered, to answer requests for certificates.
+	NoRegistration bool
+
 	// ClusterKey returns the parts of a cluster that the output depends on. A
 	// change to a cluster that leaves its key alone renders nothing. If it is
 	// nil, every change that shows in [Input.Cluster] counts.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -18,6 +19,8 @@ type Sequence struct {
 	// ID differs between any two sequences of an add-on.
 	ID     string
 	Phases []source.Phase // One for each step.
+	// Install is [source.Hooks.Install], for the steps around a delivery.
+	Install bool
 
 	steps [][]manifest
 }
@@ -41,6 +44,11 @@ func (s Sequence) Find(position string) (step int, ok bool) {
 	return 0, false
 }
 
+// InRemoval reports whether a position is among the pre-delete steps of any revision.
+func InRemoval(position string) bool {
+	return strings.Contains(position, "/"+api.HookStepsPreDelete+"/")
+}
+
 // Sequence returns the steps around a delivery, or those before a deletion.
 func (b *Bundle) Sequence(deleting bool) Sequence {
 	if deleting {
@@ -50,7 +58,8 @@ func (b *Bundle) Sequence(deleting bool) Sequence {
 }
 
 func (b *Bundle) addSteps(out source.Output) error {
-	b.delivery.ID, b.removal.ID = out.Hooks.Revision, out.Hooks.Revision+"/pre-delete"
+	b.delivery.ID, b.removal.ID = out.Hooks.Revision, out.Hooks.Revision+"/"+api.HookStepsPreDelete
+	b.delivery.Install = out.Hooks.Install
 	b.stepConfigs = authoredOptions(source.Output{ManifestConfigs: out.Hooks.ManifestConfigs}).ManifestConfigs
 	for _, step := range out.Hooks.Steps {
 		var manifests []manifest
@@ -77,14 +86,17 @@ func (b *Bundle) addSteps(out source.Output) error {
 func StepSlot(cluster string) Slot { return Slot{Cluster: cluster, Hook: true, Steps: true} }
 
 // StepWork returns the work that runs a step, and whether current, which may be
-// nil, is that work already.
-func (b *Bundle) StepWork(s Sequence, step int, current *Work) (work *workv1.ManifestWork, matches bool) {
+// nil, is that work already. Unless owned, it needs no owner reference.
+func (b *Bundle) StepWork(s Sequence, step int, current *Work, owned bool) (work *workv1.ManifestWork, matches bool) {
 	var existing []*Work
 	if current != nil {
 		existing = append(existing, current)
 	}
 	manifests, identify := s.steps[step], b.identifiers(b.addon.Namespace, existing)
 	work = b.build(StepSlot(b.addon.Namespace), manifests, existing)
+	if !owned {
+		work.OwnerReferences = nil
+	}
 	// Without the config hashes, stock's manager sees a rollout that is under way.
 	work.Annotations = map[string]string{api.HookStepAnnotation: s.Position(step)}
 	work.Spec.DeleteOption = withOrphans(nil, manifests, identify)

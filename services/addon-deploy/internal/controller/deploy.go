@@ -26,8 +26,7 @@ func (p *pass) deploy(ctx context.Context) error {
 		return nil
 	}
 	if err := p.inputsErr(); err != nil {
-		// Another replica may have written these works from newer input than ours.
-		p.setbacks = append(p.setbacks, fmt.Errorf("not changing the works of %s on what may be old news: %w", keyOf(p.AddOn), err))
+		p.setbacks = append(p.setbacks, err)
 		return nil
 	}
 	written := true
@@ -51,13 +50,17 @@ func (p *pass) deploy(ctx context.Context) error {
 	return nil
 }
 
-// inputsErr is nil while the caches of the add-on's configs are current.
+// inputsErr is nil while the caches of the add-on's configs are current. Otherwise
+// another replica may have acted on newer input than ours, which we must not undo.
 func (p *pass) inputsErr() error {
 	var errs []error
 	for _, c := range p.Configs {
 		errs = append(errs, p.configs.caches[c.Kind()].Err())
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("not changing %s on what may be old news: %w", keyOf(p.AddOn), err)
+	}
+	return nil
 }
 
 // note keeps a refusal by the hub for the status. It returns any other error,

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -112,7 +111,7 @@ func (p *pass) startHooks(ctx context.Context, side works.Side, name string) (*m
 		return new(hooks.Running(name, p.Halt.Message)), nil
 	}
 	work := p.Rendered.Bundle.HookWork(side)
-	if slices.Contains(p.AddOn.Finalizers, metav1.FinalizerDeleteDependents) {
+	if p.foreground() {
 		work.OwnerReferences = nil // The garbage collector would delete it before it has run.
 	}
 	err := p.create(ctx, work)

@@ -59,7 +59,8 @@ func (p *pass) registration(ctx context.Context) *source.Registration {
 		}
 		return p.Rendered.Registration
 	}
-	if p.Halt.Reason != status.Paused && p.Halt.Reason != status.AwaitingRollout || !p.registrar.Awaited(keyOf(p.AddOn)) {
+	frozen := p.Halt.Reason == status.Paused || p.Halt.Reason == status.AwaitingRollout
+	if !frozen || p.Source.NoRegistration || !p.registrar.Awaited(keyOf(p.AddOn)) {
 		return nil
 	}
 	out, err := p.source.Render(ctx, p.input())

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -52,6 +53,10 @@ func (p *pass) render(ctx context.Context) error {
 		outcome := p.renders.get(keyOf(p.AddOn))
 		// Only a rendering with its manifests can be written.
 		if outcome == nil || outcome.input != p.fingerprint(in) || outcome.halt == nil && p.needsManifests(outcome.rendered.Bundle) {
+			// A source may record what it renders, as the chart source does.
+			if err := p.inputsErr(); err != nil {
+				return err
+			}
 			outcome = p.renderAfresh(ctx, in)
 		}
 		p.rendering, p.Rendered = outcome, outcome.rendered
@@ -98,8 +103,11 @@ func (p *pass) freeze() *status.Halt {
 // collecting reports whether the garbage collector has been told to delete the
 // add-on's works first, or to orphan them. A repair would undo either.
 func (p *pass) collecting() bool {
-	return slices.Contains(p.AddOn.Finalizers, metav1.FinalizerDeleteDependents) ||
-		slices.ContainsFunc(p.existing.all, (*works.Work).Orphaned)
+	return p.foreground() || slices.ContainsFunc(p.existing.all, (*works.Work).Orphaned)
+}
+
+func (p *pass) foreground() bool {
+	return slices.Contains(p.AddOn.Finalizers, metav1.FinalizerDeleteDependents)
 }
 
 // pauseOf says what pauses an add-on, or returns "". cma may be nil.
@@ -126,10 +134,11 @@ func (p *pass) input() source.Input {
 	in := source.NewInput(p.AddOn, cluster, p.Hosting, p.Configs)
 	existing, client := p.existing.all, p.hub.Work.WorkV1()
 	in.Deployed = func(ctx context.Context) ([]*workv1.ManifestWork, error) {
-		deployed := make([]*workv1.ManifestWork, len(existing))
-		for i, work := range existing {
-			var err error
-			if deployed[i], err = client.ManifestWorks(work.Namespace).Get(ctx, work.Name, metav1.GetOptions{}); err != nil {
+		var deployed []*workv1.ManifestWork
+		for _, work := range existing {
+			if live, err := client.ManifestWorks(work.Namespace).Get(ctx, work.Name, metav1.GetOptions{}); err == nil {
+				deployed = append(deployed, live)
+			} else if !apierrors.IsNotFound(err) {
 				return nil, fmt.Errorf("reading work %s/%s: %w", work.Namespace, work.Name, err)
 			}
 		}
@@ -155,10 +164,12 @@ func (p *pass) fingerprint(in source.Input) string {
 }
 
 // needsManifests reports whether a later step will write a work. They all decide
-// on the same works, so none writes where this says no.
+// on the same works, so none writes where this says no. Nor do hooks begin on a
+// remembered rendering, whose revision another replica may have replaced.
 func (p *pass) needsManifests(outline *works.Bundle) bool {
 	step, _ := p.nextStep(outline)
-	return step.write != nil || p.Halt == nil && !step.Hold && len(outline.Plan(p.existing.all, p.CanHost()).Writes) > 0 ||
+	return step.write != nil || step.begins() ||
+		p.Halt == nil && !step.Hold && len(outline.Plan(p.existing.all, p.CanHost()).Writes) > 0 ||
 		slices.ContainsFunc(p.hookSides(), func(side works.Side) bool { return outline.HasHooks(side) && p.hookWork(side) == nil })
 }
 

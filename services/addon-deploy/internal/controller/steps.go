@@ -33,17 +33,46 @@ func (p *pass) nextStep(bundle *works.Bundle) (s stepping, ok bool) {
 		s.Hold = len(bundle.Sequence(false).Phases) > 0
 		return s, false
 	}
+	if deleting {
+		if prelude := p.removal(bundle).Prelude(); prelude != hooks.Begin {
+			s.Action, s.Hold = hooks.Wait, prelude != hooks.Restore
+			return s, prelude != hooks.Skip
+		}
+	}
 	if i := slices.IndexFunc(p.existing.all, func(w *works.Work) bool { return w.Steps }); i >= 0 {
 		s.work = p.existing.all[i]
 	}
 	s.Move = hooks.Next(s.sequence, p.AddOn.Annotations[api.HookStepAnnotation], s.work, func() bool { return p.delivered(bundle) })
 	s.Hold = s.Hold || deleting
-	if s.Action == hooks.Run {
-		if work, matches := bundle.StepWork(s.sequence, s.Step, s.work); !matches {
-			s.write = work
-		}
+	step := s.Step
+	if s.Action == hooks.Record && !s.begins() {
+		// The report that ends a step may also correct its rules. They must reach the
+		// cluster first, or it would delete an object that is to be kept.
+		step--
+	} else if s.Action != hooks.Run {
+		return s, true
+	}
+	// In the foreground, the garbage collector would delete an owned work before it has run.
+	if work, matches := bundle.StepWork(s.sequence, step, s.work, !p.foreground()); !matches {
+		s.Action, s.Step, s.write = hooks.Run, step, work
 	}
 	return s, true
+}
+
+// begins reports whether the move starts the sequence from its first step.
+func (s stepping) begins() bool { return s.Action == hooks.Record && s.Step == 0 }
+
+func (p *pass) removal(bundle *works.Bundle) hooks.Removal {
+	plan := bundle.Plan(p.existing.all, p.CanHost())
+	return hooks.Removal{
+		Delivery: bundle.Sequence(false),
+		Recorded: p.AddOn.Annotations[api.HookStepAnnotation],
+		Works:    p.existing.all,
+		Missing: slices.ContainsFunc(plan.Writes, func(w works.Write) bool { return w.Side == works.Managed && w.Existing == nil }) ||
+			slices.ContainsFunc(plan.Waiting, func(w *works.Work) bool { return w.Side == works.Managed && w.DeletionTimestamp != nil }),
+		Foreground: p.foreground(),
+		Halted:     p.Halt != nil,
+	}
 }
 
 func (p *pass) delivered(bundle *works.Bundle) bool {
@@ -122,17 +151,22 @@ func (p *pass) prepareForDeletion(ctx context.Context, s *stepping) error {
 }
 
 func (p *pass) move(ctx context.Context, s stepping) (err error) {
+	if s.Action != hooks.Record && s.Action != hooks.Clear && (s.Action != hooks.Run || s.write == nil) {
+		return nil
+	}
+	if err := p.inputsErr(); err != nil {
+		p.setbacks = append(p.setbacks, err)
+		return nil
+	}
 	if s.Action == hooks.Record {
 		p.AddOn, err = p.patchAddOn.Patch(ctx, p.AddOn, func(addon *addOn) {
 			metav1.SetMetaDataAnnotation(&addon.ObjectMeta, api.HookStepAnnotation, s.sequence.Position(s.Step))
-			if len(s.sequence.Phases) == 0 {
+			// A revision without steps is recorded too: it tells a restored add-on from a new one.
+			if s.sequence.ID == "" && len(s.sequence.Phases) == 0 {
 				delete(addon.Annotations, api.HookStepAnnotation)
 			}
 		})
 		return err
-	}
-	if s.Action != hooks.Clear && (s.Action != hooks.Run || s.write == nil) {
-		return nil
 	}
 	// After a hand-over our cache may lack the last position, and a step would run twice.
 	live, err := p.hub.Addon.AddonV1alpha1().ManagedClusterAddOns(p.AddOn.Namespace).Get(ctx, p.AddOn.Name, metav1.GetOptions{})
@@ -143,13 +177,7 @@ func (p *pass) move(ctx context.Context, s stepping) (err error) {
 		return behind("add-on " + keyOf(p.AddOn).String())
 	case s.Action == hooks.Clear:
 		return p.patchWork.Delete(ctx, p.existing.cached[s.work])
-	case slices.Contains(p.AddOn.Finalizers, metav1.FinalizerDeleteDependents):
-		s.write.OwnerReferences = nil // The garbage collector would delete it before it has run.
-		if s.work != nil && s.work.Annotations[api.HookStepAnnotation] == s.sequence.Position(s.Step) {
-			return nil
-		}
-	}
-	if s.work == nil {
+	case s.work == nil:
 		return p.create(ctx, s.write)
 	}
 	_, err = p.write(ctx, works.Write{Work: s.write, Existing: s.work}, s.sequence.Position(s.Step))

@@ -46,7 +46,7 @@ type Move struct {
 func Next(sequence works.Sequence, recorded string, work *works.Work, delivered func() bool) Move {
 	phases := sequence.Phases
 	step, begun := sequence.Find(recorded)
-	move := Move{Step: step, Hold: step < len(phases) && phases[step] != source.After, Doing: "starting the next hook"}
+	move := Move{Step: step, Hold: holds(sequence, step), Doing: "starting the next hook"}
 	var held int
 	var ours bool
 	if work != nil {
@@ -69,6 +69,10 @@ func Next(sequence works.Sequence, recorded string, work *works.Work, delivered 
 		move.judge(work)
 	}
 	return move
+}
+
+func holds(sequence works.Sequence, step int) bool {
+	return step < len(sequence.Phases) && sequence.Phases[step] != source.After
 }
 
 func (m *Move) judge(work *works.Work) {

@@ -38,9 +38,26 @@ type Release struct {
 
 	Generated engine.Generated `json:"generated,omitempty"`
 
+	// Shipped is what the works held when the inputs last changed.
+	Shipped Shipped `json:"shipped,omitzero"`
+
+	// Secret is the UID of the Secret that it was written to.
+	Secret types.UID `json:"secret"`
 	// Stored is the Secret that it was read from, or nil.
 	Stored *corev1.Secret `json:"-"`
 }
+
+// Shipped keeps the generated values that a cluster runs on, in case later
+// revisions never reach it.
+type Shipped struct {
+	Inputs    string           `json:"inputs"`
+	Generated engine.Generated `json:"generated,omitempty"`
+	// Works is a digest of the manifests in the deploy works.
+	Works string `json:"works"`
+}
+
+// Restored reports whether the record is a copy, such as a backup tool makes.
+func (r Release) Restored() bool { return r.Stored != nil && r.Stored.UID != r.Secret }
 
 // ReleaseName returns the name of the Secret for an add-on's release.
 func ReleaseName(addon types.NamespacedName) string {
@@ -72,6 +89,9 @@ func (s Store) Release(ctx context.Context, addon types.NamespacedName) (Release
 
 // PutRelease writes a record, unless another has been written since it was read.
 func (s Store) PutRelease(ctx context.Context, addon types.NamespacedName, release Release) error {
+	if release.Stored != nil {
+		release.Secret = release.Stored.UID
+	}
 	encoded, err := json.Marshal(release)
 	if err != nil {
 		return fmt.Errorf("encoding the record of the release: %w", err)
@@ -82,7 +102,9 @@ func (s Store) PutRelease(ctx context.Context, addon types.NamespacedName, relea
 	}
 	secret.Data = map[string][]byte{releaseKey: encoded}
 	if release.Stored == nil {
-		_, err = s.Secrets.Create(ctx, secret, metav1.CreateOptions{})
+		if release.Stored, err = s.Secrets.Create(ctx, secret, metav1.CreateOptions{}); err == nil {
+			return s.PutRelease(ctx, addon, release) // Only now is its UID known.
+		}
 	} else {
 		_, err = s.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	}
