@@ -54,6 +54,9 @@ func TestConfigHashIsStocks(t *testing.T) {
 	harness.Check(t, contains(work.Annotations["open-cluster-management.io/config-spec-hash"], hash))
 	harness.Check(t, equal("open-cluster-management-agent-addon", objectsOf(t, work)[0].GetNamespace()))
 	harness.WaitFor(t, f.Hub, f.addon(), func(a *addonv1alpha1.ManagedClusterAddOn) error {
+		if len(a.Status.ConfigReferences) == 0 {
+			return equal(hash, "")
+		}
 		return equal(hash, a.Status.ConfigReferences[0].DesiredConfig.SpecHash)
 	})
 }
