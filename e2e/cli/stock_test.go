@@ -145,6 +145,7 @@ func TestOnAHubWithoutPennant(t *testing.T) {
 		m.run("status").want(1, "✗ addon-deploy  NotRunning", "✗ addon-healthcheck  NotRunning")
 		m.eventually([]string{"rollout", "status", addon, "--timeout=3s"}, 3, "NotInstalled  "+m.Name)
 
+		harness.Check(t, hub.InstallCRDs(t.Context(), devfleet.PennantCRDs))
 		hub.Start(t, "addon-healthcheck")
 		deployer := hub.Start(t, "addon-deploy")
 		hub.WaitExists(t, deployWork(m.Name, addon))
