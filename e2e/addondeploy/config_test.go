@@ -21,7 +21,7 @@ func TestAClustersConfigKeepsTheFleetsVariablesOnlyIfAsked(t *testing.T) {
 	f.setConfig("fleet", `customizedVariables: [{name: A, value: a}, {name: B, value: b}]`)
 	f.setConfig("own", `customizedVariables: [{name: B, value: "\"own\""}]`)
 	f.deploy(f.configMap("settings", "{{A}}/{{B}}"))
-	f.useDefaultConfig("fleet")
+	f.useFleetConfig()
 	f.waitValue("a/b")
 
 	f.useOwnConfig("own")
@@ -178,7 +178,7 @@ func TestManifestsThatTheServerRewritesSettle(t *testing.T) {
 	odd := `{apiVersion: example.com/v1, kind: Odd, metadata: {name: odd, labels: {}, creationTimestamp: null},
   spec: {nothing: null, list: [null, {a: null}], empty: {}, float: 1.0, big: 9007199254740993, text: "{{V}} é\u2028"}}`
 	f.deploy(f.configMap("settings", "a"), odd)
-	f.useDefaultConfig("fleet")
+	f.useFleetConfig()
 	f.setTemplate(f.configMap("settings", "b{{V}}"), odd)
 	work := f.waitValue("b<&>")
 	if raw := string(work.Spec.Workload.Manifests[1].Raw); !strings.Contains(raw, "9007199254740993") || !strings.Contains(raw, `"empty":{}`) {

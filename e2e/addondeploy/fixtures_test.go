@@ -133,14 +133,14 @@ metadata: {namespace: %s, name: %s}
 spec: {agentInstallNamespace: "", %s}`, addonAPI, f.Name, name, spec)
 }
 
-// useDefaultConfig makes an AddOnDeploymentConfig the default of the fleet.
-func (f *fixture) useDefaultConfig(name string) {
+// useFleetConfig makes the AddOnDeploymentConfig "fleet" every cluster's default.
+func (f *fixture) useFleetConfig() {
 	f.t.Helper()
 	f.Hub.Patch(f.t, f.definition(), `
 spec:
   supportedConfigs:
   - {group: %s, resource: addontemplates, defaultConfig: {name: %s}}
-  - {group: %[1]s, resource: addondeploymentconfigs, defaultConfig: {namespace: %[2]s, name: %[3]s}}`, addonGroup, f.Name, name)
+  - {group: %[1]s, resource: addondeploymentconfigs, defaultConfig: {namespace: %[2]s, name: fleet}}`, addonGroup, f.Name)
 }
 
 // useOwnConfig gives the add-on an AddOnDeploymentConfig of its own.

@@ -37,7 +37,7 @@ func TestAFailedHookJobRunsAgainUntilItSucceeds(t *testing.T) {
 	f := newLiveFixture(t)
 	f.setConfig("fleet", `customizedVariables: [{name: STATE, value: broken}]`)
 	f.deploy(f.configMap("settings", "a"), f.hookJob("goodbye", `simulator.pennant.dev/state: "{{STATE}}"`))
-	f.useDefaultConfig("fleet")
+	f.useFleetConfig()
 	f.waitNoCondition("pennant.dev/RenderWarning")
 	f.wait("Progressing", "False", "Completed")
 	f.Hub.Delete(t, f.addon())

@@ -19,7 +19,7 @@ func TestATemplatePastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
 	neighbour.deploy(neighbour.configMap("a", "first"))
 	f.setConfig("fleet", fmt.Sprintf(`customizedVariables: [{name: KB, value: %s}]`, kilobytes(1)))
 	f.deploy(f.configMap("a", "good"))
-	f.useDefaultConfig("fleet")
+	f.useFleetConfig()
 	f.waitValue("good")
 
 	configMaps := func(n, kilobytes int) (all []string) {

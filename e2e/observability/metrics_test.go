@@ -129,14 +129,15 @@ func TestQueriesUseMetricsThatExist(t *testing.T) {
 	}
 
 	for _, query := range queries(t) {
-		series := "{job=,instance=" // Prometheus adds these.
+		used := []string{"{job=,instance="} // Prometheus adds these.
 		for _, metric := range metricName.FindAllString(query.Expr, -1) {
 			lines := regexp.MustCompile(`(?m)^`+metric+`[{ ].*`).FindAllString(scraped.String(), -1)
 			if len(lines) == 0 {
 				t.Errorf("no service exports %s, which is used in: %s", metric, query.Expr)
 			}
-			series += strings.Join(lines, "\n")
+			used = append(used, lines...)
 		}
+		series := strings.Join(used, "\n")
 		for _, list := range labelList.FindAllStringSubmatch(query.Expr, -1) {
 			for _, label := range labelName.FindAllStringSubmatch(list[1]+list[2], -1) {
 				// Prometheus adds the namespace too, in Kubernetes.
