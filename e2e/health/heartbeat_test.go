@@ -27,6 +27,7 @@ func TestJoinedClusterBecomesAvailable(t *testing.T) {
 	c.Start(t, "addon-lease")
 	got := c.Hub.WaitCondition(t, cluster, clusterAvailable, "True", "ManagedClusterAvailable")
 	equal(t, "message", "Managed cluster is available", got.Message)
+	c.Hub.WaitCondition(t, cluster, clusterv1.ManagedClusterConditionJoined, "True", "ManagedClusterJoined")
 	c.Hub.WaitCondition(t, cluster, clockSynced, "True", "ManagedClusterClockSynced")
 	version, err := c.Managed.Kube.Discovery().ServerVersion()
 	harness.Check(t, err)

@@ -23,7 +23,7 @@ const (
 	maxDetail = 2048
 )
 
-// reported lists the conditions that we write, with the reasons of their Events.
+// reported lists the conditions that we judge, with the reasons of their Events.
 var reported = []struct{ conditionType, whenTrue, whenFalse string }{
 	{clusterv1.ManagedClusterConditionAvailable, "Available", "Unavailable"},
 	{api.WorkStatusAvailable, "WorkStatusAvailable", "WorkStatusUnavailable"},
@@ -68,6 +68,7 @@ func (o *observations) apply(status clusterv1.ManagedClusterStatus, namespace st
 		return !began.IsZero() && !now.Before(deadline)
 	}
 
+	conditions.Set(&status.Conditions, conditions.True(clusterv1.ManagedClusterConditionJoined, "ManagedClusterJoined", "Managed cluster joined"))
 	serverDown := lasted(o.serverFailingSince, apiServerPatience)
 	switch {
 	case o.probe.ok():
@@ -96,7 +97,7 @@ func (o *observations) apply(status clusterv1.ManagedClusterStatus, namespace st
 // summary is equal for two statuses unless a write is called for. It leaves out
 // messages, because the text of a connection error changes with every attempt.
 func summary(status clusterv1.ManagedClusterStatus) string {
-	parts := []string{status.Version.Kubernetes}
+	parts := []string{status.Version.Kubernetes, string(conditions.Get(status.Conditions, clusterv1.ManagedClusterConditionJoined).Status)}
 	for _, r := range reported {
 		c := conditions.Get(status.Conditions, r.conditionType)
 		parts = append(parts, string(c.Status), c.Reason)
