@@ -32,7 +32,7 @@ type workload struct {
 	targets               []target
 }
 
-var workloads = []workload{works, deploy, outage, replicas, handover, large, leases, fleet}
+var workloads = []workload{works, deploy, outage, replicas, crowded, handover, large, leases, fleet}
 
 type options struct {
 	scale    float64

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"pennant.dev/pennant/devfleet"
@@ -11,24 +12,30 @@ import (
 const (
 	// callDelay makes the replicas the limit. Without it, on a small host, one
 	// replica saturates the API server and more of them can gain nothing.
-	callDelay      = 50 * time.Millisecond
-	replicaWorkers = "--workers=4"
+	callDelay = 50 * time.Millisecond
 
 	speedup = "4 replicas over 1, with 50 ms added to calls"
 )
 
 // replicas upgrades an add-on through a slow link, with one replica and with four.
 var replicas = workload{
-	name: "replicas", pennant: measureReplicas,
+	name:    "replicas",
+	pennant: func(ctx context.Context, r *rig) error { return measureReplicas(ctx, r, 1) },
 	targets: []target{{figure: speedup, text: "at least 3.5x", met: atLeast, bound: 3.5}},
 }
 
-func measureReplicas(ctx context.Context, r *rig) error {
+// crowded is replicas with enough workers for four replicas to fill a small host.
+var crowded = workload{
+	name:    "crowded",
+	pennant: func(ctx context.Context, r *rig) error { return measureReplicas(ctx, r, 4) },
+}
+
+func measureReplicas(ctx context.Context, r *rig, workers int) error {
 	o, err := r.prepareDeploy(ctx, "small")
 	if err != nil {
 		return err
 	}
-	options := r.serviceOptions("addon-deploy", replicaWorkers)
+	options := r.serviceOptions("addon-deploy", fmt.Sprint("--workers=", workers))
 	access, err := r.hub.Grant(ctx, options)
 	if err != nil {
 		return err
@@ -64,7 +71,7 @@ func measureReplicas(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	r.record("upgrades a second, 1 replica of 4 workers", number(float64(o.clusters)/one.Seconds()))
+	r.record(fmt.Sprint("upgrades a second, 1 replica, --workers=", workers), number(float64(o.clusters)/one.Seconds()))
 	if err := growTo(4); err != nil {
 		return err
 	}
