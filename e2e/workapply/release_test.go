@@ -49,6 +49,9 @@ func TestObjectCreatedJustBeforeACrashIsNotLost(t *testing.T) {
 
 	w.apply("", configMap("a", ""))
 	crashAfter(func() { c.Managed.Delete(t, a) })
+
+	w.apply("", deployment("", "image: v1"))
+	crashAfter(func() { w.put("", deployment("", "image: v1"), configMap("a", "")) })
 }
 
 func TestFailedDeleteStaysOnRecord(t *testing.T) {

@@ -42,7 +42,7 @@ func TestSpendsOnlyTheRequestsThatItNeeds(t *testing.T) {
 
 	w := c.work("w").apply("", configMap("a", "k: v"), deployment("", "image: v1"))
 	step("a new work", []string{"patch manifestworks", "patch manifestworks/status"}, []string{
-		"create appliedmanifestworks", "patch appliedmanifestworks/status", "create configmaps", "create deployments", "patch appliedmanifestworks/status",
+		"create appliedmanifestworks", "create configmaps", "create deployments", "patch appliedmanifestworks/status",
 	})
 
 	for i := range 20 {

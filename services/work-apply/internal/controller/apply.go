@@ -94,9 +94,8 @@ func isRefusal(err error) bool {
 // applyAll records the objects that may be about to exist, and then applies
 // each manifest that is due. A manifest's own failure stops nothing.
 func (p *pass) applyAll(ctx context.Context, tasks []task) error {
-	recorded := record.EntriesOf(p.record)
 	for _, t := range tasks {
-		if _, known := recorded[t.ID()]; !known && t.strategy.Type != workv1.UpdateStrategyTypeReadOnly {
+		if _, known := p.entries[t.ID()]; !known && t.strategy.Type != workv1.UpdateStrategyTypeReadOnly {
 			p.entries.Set(t.Manifest, "")
 		}
 	}
@@ -104,8 +103,7 @@ func (p *pass) applyAll(ctx context.Context, tasks []task) error {
 		return err
 	}
 	for _, t := range tasks {
-		_, known := recorded[t.ID()]
-		if err := p.visitIfDue(ctx, t, !known); err != nil {
+		if err := p.visitIfDue(ctx, t); err != nil {
 			return err
 		}
 		last := p.memory.history(p.work.Name, t.ID()).Last
@@ -141,7 +139,8 @@ func (p *pass) prune(ctx context.Context, tasks []task, prunable []record.Entry)
 
 func (p *pass) save(ctx context.Context) (err error) {
 	p.record, err = p.patchRecord.Status(ctx, p.record, func(r *record.Record) {
-		r.Status = workv1.AppliedManifestWorkStatus{AppliedResources: p.entries.Sorted()}
+		p.entries.Store(r)
+		r.Status.EvictionStartTime = nil
 	})
 	return err
 }

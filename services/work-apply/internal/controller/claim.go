@@ -26,7 +26,7 @@ func (c *controller) claim(ctx context.Context, work *workv1.ManifestWork, manif
 		return nil, c.awaitRecordGone(ctx, work, r)
 	}
 	if r == nil {
-		return c.createRecord(ctx, work)
+		return c.createRecord(ctx, work, manifests)
 	}
 	if c.agent.Doubts(r, work) {
 		// Far more often than the hub, it is our cache that is behind the record.
@@ -47,14 +47,14 @@ func (c *controller) claim(ctx context.Context, work *workv1.ManifestWork, manif
 	return claimed, err
 }
 
-func (c *controller) createRecord(ctx context.Context, work *workv1.ManifestWork) (*record.Record, error) {
+func (c *controller) createRecord(ctx context.Context, work *workv1.ManifestWork, manifests []*manifest.Manifest) (*record.Record, error) {
 	if len(work.Name) > record.MaxWorkName {
 		return nil, refusal{fmt.Errorf("its name has %d characters, and the limit is %d", len(work.Name), record.MaxWorkName)}
 	}
 	if other, taken := c.records.Get("", c.agent.Name(work.Name)); taken && !c.agent.MayClaim(other) {
 		return nil, refusal{fmt.Errorf("AppliedManifestWork %s belongs to agent %q: if that was this cluster, pass it as --agent-id", other.Name, other.Spec.AgentID)}
 	}
-	return c.patchRecord.Create(ctx, c.agent.New(work))
+	return c.patchRecord.Create(ctx, c.agent.New(work, manifests...))
 }
 
 // awaitRecordGone honours the deletion of a record by hand. Objects that named

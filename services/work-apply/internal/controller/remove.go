@@ -119,12 +119,12 @@ func (c *controller) dissolve(ctx context.Context, r *record.Record, work *workv
 	}
 	name, entries := r.Spec.ManifestWorkName, record.EntriesOf(r)
 	c.memory.forget(name)
-	if err := c.watch(ctx, name, nil, r.Status.AppliedResources); err != nil {
+	if err := c.watch(ctx, name, nil, record.Listed(r)); err != nil {
 		return released{}, err
 	}
-	out := c.release(ctx, r, work, r.Status.AppliedResources, entries)
+	out := c.release(ctx, r, work, record.Listed(r), entries)
 	if !out.done {
-		_, err := c.patchRecord.Status(ctx, r, func(r *record.Record) { r.Status.AppliedResources = entries.Sorted() })
+		_, err := c.patchRecord.Status(ctx, r, entries.Store)
 		return out, errors.Join(out.err, err)
 	}
 	c.objects.Release(name)

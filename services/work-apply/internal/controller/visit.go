@@ -32,7 +32,7 @@ type interruption struct{ error }
 
 // visitIfDue applies a manifest unless the last outcome stands. The outcome goes
 // into memory; an error means that the pass cannot go on.
-func (p *pass) visitIfDue(ctx context.Context, t task, isNew bool) error {
+func (p *pass) visitIfDue(ctx context.Context, t task) error {
 	history := p.memory.history(p.work.Name, t.ID())
 	visit := drift.Visit{Inputs: t.inputs, Began: time.Now()}
 	why := history.Due(t.inputs, visit.Began)
@@ -45,7 +45,7 @@ func (p *pass) visitIfDue(ctx context.Context, t task, isNew bool) error {
 		return nil
 	}
 
-	result, err := p.visit(ctx, t, isNew)
+	result, err := p.visit(ctx, t)
 	if interrupted, is := errors.AsType[interruption](err); is {
 		return interrupted.error
 	}
@@ -99,7 +99,7 @@ func (p *pass) postpone(ctx context.Context, t task, why drift.Reason, history d
 	return hold.Active()
 }
 
-func (p *pass) visit(ctx context.Context, t task, isNew bool) (object.Result, error) {
+func (p *pass) visit(ctx context.Context, t task) (object.Result, error) {
 	defer p.takeTurn(t.ID())()
 	ctx, cancel := context.WithTimeout(ctx, visitTimeout)
 	defer cancel()
@@ -114,7 +114,7 @@ func (p *pass) visit(ctx context.Context, t task, isNew bool) (object.Result, er
 		Strategy:  t.strategy,
 		Ownership: t.ownership,
 		Settled:   t.settled,
-		New:       isNew,
+		New:       p.entries[t.ID()].UID == "",
 		BeforeCreate: func(ctx context.Context) error {
 			if p.entries[t.ID()].UID == "" {
 				return nil

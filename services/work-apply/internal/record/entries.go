@@ -18,13 +18,30 @@ type Entry = workv1.AppliedManifestResourceMeta
 // Entries is a record's objects, each in one version.
 type Entries map[workv1.ResourceIdentifier]Entry
 
+// Listed returns the objects in the record's status or, while that has none,
+// those that the record was created for.
+func Listed(record *Record) []Entry {
+	if listed := record.Status.AppliedResources; len(listed) > 0 {
+		return listed
+	}
+	s, _ := stampOf(record)
+	return s.First
+}
+
 // EntriesOf returns a copy of the record's entries.
 func EntriesOf(record *Record) Entries {
-	entries := make(Entries, len(record.Status.AppliedResources))
-	for _, entry := range record.Status.AppliedResources {
+	entries := Entries{}
+	for _, entry := range Listed(record) {
 		entries[entry.ResourceIdentifier] = entry
 	}
 	return entries
+}
+
+// Store puts the entries in the record's status, unless it lists them already.
+func (e Entries) Store(record *Record) {
+	if !maps.Equal(e, EntriesOf(record)) {
+		record.Status.AppliedResources = e.sorted()
+	}
 }
 
 // Set records a manifest's object.
@@ -32,8 +49,7 @@ func (e Entries) Set(m *manifest.Manifest, uid types.UID) {
 	e[m.ID()] = Entry{ResourceIdentifier: m.ID(), Version: m.Meta.Version, UID: string(uid)}
 }
 
-// Sorted returns the entries as a record lists them.
-func (e Entries) Sorted() []Entry {
+func (e Entries) sorted() []Entry {
 	return slices.SortedFunc(maps.Values(e), func(a, b Entry) int {
 		return cmp.Or(
 			cmp.Compare(a.Group, b.Group), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Resource, b.Resource),
@@ -50,7 +66,7 @@ func Leftovers(record *Record, manifests []*manifest.Manifest) (prunable, kept [
 	for _, m := range manifests {
 		byName[m.Meta.Name] = append(byName[m.Meta.Name], m)
 	}
-	for _, entry := range record.Status.AppliedResources {
+	for _, entry := range Listed(record) {
 		names := func(m *manifest.Manifest) bool { return m.MayName(entry.ResourceIdentifier) }
 		switch {
 		case slices.ContainsFunc(byName[entry.Name], names), slices.ContainsFunc(byName[""], names):

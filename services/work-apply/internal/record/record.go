@@ -36,6 +36,17 @@ type stamp struct {
 	Generation int64     `json:"generation"`
 	// Kept lists the objects that the work lost without an edit that we saw.
 	Kept []string `json:"kept,omitempty"`
+	// First lists the objects that the record was created for. A create cannot
+	// set status, so listing them there would cost every new work another write.
+	First []Entry `json:"first,omitempty"`
+}
+
+// maxFirst keeps the annotation small. A larger work hardly feels one more write.
+const maxFirst = 32
+
+func (s stamp) put(record *Record) {
+	encoded, _ := json.Marshal(s) // Strings and a number always encode.
+	metav1.SetMetaDataAnnotation(&record.ObjectMeta, StampAnnotation, string(encoded))
 }
 
 // stampOf returns false if there is no stamp, or another agent has had the record since.
@@ -88,9 +99,18 @@ func (a Agent) Pick(records []*Record) *Record {
 }
 
 // New returns the first record of a work.
-func (a Agent) New(work *workv1.ManifestWork) *Record {
+func (a Agent) New(work *workv1.ManifestWork, manifests ...*manifest.Manifest) *Record {
 	record := &Record{ObjectMeta: metav1.ObjectMeta{Name: a.Name(work.Name), Labels: maps.Clone(work.Labels)}}
 	a.Claim(record, work, nil)
+	first := Entries{}
+	for _, m := range manifests {
+		if m.Err == nil {
+			first.Set(m, "")
+		}
+	}
+	if len(first) <= maxFirst {
+		stamp{Agent: a.ID, UID: work.UID, Generation: work.Generation, First: first.sorted()}.put(record)
+	}
 	return record
 }
 
@@ -115,6 +135,10 @@ func FollowsAnother(record *Record, work *workv1.ManifestWork) bool {
 // names them again.
 func (a Agent) Claim(record *Record, work *workv1.ManifestWork, manifests []*manifest.Manifest) {
 	next := stamp{Agent: a.ID, UID: work.UID, Generation: work.Generation}
+	// Once the status has taken over, First goes with the next write of the stamp.
+	if last, _ := stampOf(record); len(record.Status.AppliedResources) == 0 || last.UID == next.UID && last.Generation == next.Generation {
+		next.First = last.First
+	}
 	doubtful := a.Doubts(record, work)
 	prunable, kept := Leftovers(record, manifests)
 	if doubtful {
@@ -124,8 +148,7 @@ func (a Agent) Claim(record *Record, work *workv1.ManifestWork, manifests []*man
 		next.Kept = append(next.Kept, manifest.Describe(entry.ResourceIdentifier))
 	}
 	slices.Sort(next.Kept)
-	encoded, _ := json.Marshal(next) // Strings and a number always encode.
-	metav1.SetMetaDataAnnotation(&record.ObjectMeta, StampAnnotation, string(encoded))
+	next.put(record)
 
 	record.Spec = workv1.AppliedManifestWorkSpec{HubHash: a.HubHash, AgentID: a.ID, ManifestWorkName: work.Name}
 	if !slices.Contains(record.Finalizers, workv1.AppliedManifestWorkFinalizer) {

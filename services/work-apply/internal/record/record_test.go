@@ -1,12 +1,16 @@
 package record
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/services/work-apply/internal/manifest"
 )
 
 var us = Agent{ID: "us", HubHash: "hub"}
@@ -73,9 +77,66 @@ func TestOnlyAnEditThatFollowsTheRecordPrunes(t *testing.T) {
 	}
 }
 
+func configMaps(n int) []*manifest.Manifest {
+	w := work("u", 1)
+	for i := range n {
+		raw := fmt.Appendf(nil, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"namespace":"ns","name":"m%02d"}}`, i)
+		w.Spec.Workload.Manifests = append(w.Spec.Workload.Manifests, workv1.Manifest{RawExtension: runtime.RawExtension{Raw: raw}})
+	}
+	manifests := manifest.Decode(w)
+	for _, m := range manifests {
+		m.Place("configmaps", true)
+	}
+	return manifests
+}
+
+func TestANewRecordListsItsObjectsUntilItsStatusDoes(t *testing.T) {
+	manifests := configMaps(2)
+	record := us.New(work("u", 1), manifests...)
+	lists := func(when string, want ...string) {
+		t.Helper()
+		var got []string
+		for _, entry := range Listed(record) {
+			got = append(got, entry.Name+entry.UID)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", when, diff)
+		}
+	}
+	staysAsItIs := func(when string, generation int64) {
+		t.Helper()
+		before := record.DeepCopy()
+		us.Claim(record, work("u", generation), manifests)
+		EntriesOf(record).Store(record)
+		if diff := cmp.Diff(before, record); diff != "" {
+			t.Errorf("%s, it needs a write:\n%s", when, diff)
+		}
+	}
+
+	lists("at first", "m00", "m01")
+	staysAsItIs("at first", 1)
+
+	us.Claim(record, work("u", 2), manifests[1:])
+	lists("after a crash and an edit", "m00", "m01")
+
+	entries := Entries{}
+	entries.Set(manifests[1], "-uid")
+	entries.Store(record)
+	lists("once applied", "m01-uid")
+	staysAsItIs("once applied", 2)
+
+	us.Claim(record, work("u", 3), nil)
+	Entries{}.Store(record)
+	lists("once emptied")
+
+	record = us.New(work("u", 1), configMaps(maxFirst+1)...)
+	lists("for a large work")
+}
+
 func FuzzAnyStampIsReplacedByASoundOne(f *testing.F) {
 	f.Add(`{"agent":"us","uid":"u","generation":9,"kept":["configmaps a/b"]}`)
 	f.Add(`{"agent":"us","generation":1e99}`)
+	f.Add(`{"agent":"us","uid":"v","generation":1,"first":[{"resource":"configmaps","name":"a"}]}`)
 	f.Add(`null`)
 	f.Fuzz(func(t *testing.T, annotation string) {
 		w := work("u", 2)
