@@ -47,6 +47,20 @@ func TestRepairsWhatChangedWhileItWasDownOrBlind(t *testing.T) {
 	c.gets(a, "{.data.k}", "v")
 }
 
+func TestARepairedObjectIsNotLaterTakenForAChangedManifest(t *testing.T) {
+	c := start(t)
+	a := c.configMap("a")
+	w := c.work("w").apply("", configMap("a", "k: v"))
+	c.edit(a, "{metadata: {annotations: null}, data: {k: edited, added: x}}") // As "kubectl replace" would.
+	c.gets(a, "{.data}", `{"added":"x","k":"v"}`)
+
+	c.agent.Stop(t)
+	w.put("", configMap("a", "k: v"), configMap("b", ""))
+	c.agent.Start(t)
+	w.reports("True", "AppliedManifestWorkComplete", "")
+	c.has(a, "{.data}", `{"added":"x","k":"v"}`)
+}
+
 func TestInjectedCABundleOutlastsRepairAndUpdate(t *testing.T) {
 	c := start(t)
 	webhook := func(timeout int, fields string) string {

@@ -17,18 +17,18 @@ import (
 	"pennant.dev/pennant/libs/api"
 )
 
-// HashAnnotation identifies the manifest that last replaced an object.
+// HashAnnotation identifies the manifest that an object was last written from.
 const HashAnnotation = api.Group + "/manifest-hash"
 
 // New returns the object to create for a manifest.
 func New(manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	object := manifest.DeepCopy()
 	object.SetOwnerReferences(nil)
-	stamp(object, manifest)
+	Stamp(object, manifest)
 	return object
 }
 
-// Changed reports whether live was last replaced by something other than this manifest.
+// Changed reports whether live was last written from something other than this manifest.
 func Changed(manifest, live *unstructured.Unstructured) bool {
 	return !rulesFor(manifest).metadataOnly && live.GetAnnotations()[HashAnnotation] != hash(manifest)
 }
@@ -42,7 +42,7 @@ func Replace(manifest, live *unstructured.Unstructured) *unstructured.Unstructur
 	}
 	maps.DeleteFunc(object.Object, func(field string, _ any) bool { return inBody(field) })
 	maps.Copy(object.Object, wantedBody(manifest, live))
-	stamp(object, manifest)
+	Stamp(object, manifest)
 	return object
 }
 
@@ -82,7 +82,8 @@ func mergeKeys(live, wanted map[string]string) map[string]string {
 	return merged
 }
 
-func stamp(object, manifest *unstructured.Unstructured) {
+// Stamp notes on an object that it agrees with a manifest.
+func Stamp(object, manifest *unstructured.Unstructured) {
 	if !rulesFor(manifest).metadataOnly {
 		object.SetAnnotations(mergeKeys(object.GetAnnotations(), map[string]string{HashAnnotation: hash(manifest)}))
 	}

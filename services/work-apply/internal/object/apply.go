@@ -132,6 +132,7 @@ func (r Request) put(ctx context.Context, object, live *unstructured.Unstructure
 	if reflect.DeepEqual(object.Object, live.Object) {
 		return live, nil
 	}
+	merge.Stamp(object, r.Manifest) // The edit that a repair undoes may have removed the stamp.
 	return r.Client.Update(ctx, object, metav1.UpdateOptions{FieldManager: workv1.DefaultFieldManager})
 }
 
