@@ -26,7 +26,11 @@ type spans struct {
 
 func recordSpans(t *testing.T) spans {
 	exporter := tracetest.NewInMemoryExporter()
-	install(sdktrace.WithSyncer(exporter))
+	sampler, err := samplerFor("", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	install(sdktrace.WithSyncer(exporter), sdktrace.WithSampler(sampler))
 	t.Cleanup(func() { tracer.Store(nil) })
 	return spans{t, exporter}
 }
@@ -159,7 +163,8 @@ func TestWithTracingOffASpecWriteEndsTheOldRollout(t *testing.T) {
 }
 
 func FuzzAMalformedTraceparentIsIgnored(f *testing.F) {
-	for _, seed := range []string{"", "junk", usersTraceparent[:30], "00-" + trace.TraceID{}.String() + "-b7ad6b7169203331-01"} {
+	unsampled := usersTraceparent[:len(usersTraceparent)-1] + "0"
+	for _, seed := range []string{"", "junk", unsampled, usersTraceparent[:30], "00-" + trace.TraceID{}.String() + "-b7ad6b7169203331-01"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, annotation string) {
