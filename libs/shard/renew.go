@@ -15,6 +15,9 @@ import (
 const (
 	retryInterval = 500 * time.Millisecond
 	leaveTimeout  = 2 * time.Second
+	// catchUpTime lets a process that was frozen read what waits in its watches.
+	// Rejoining first, it could lay an old input over what another replica wrote.
+	catchUpTime = 2 * time.Second
 )
 
 // Run joins the group and renews the Lease until ctx ends. Then it deletes the
@@ -24,7 +27,7 @@ func (m *Member) Run(ctx context.Context) {
 	var lease *coordinationv1.Lease
 	for {
 		var err error
-		pause := RenewInterval
+		began, pause := time.Now(), RenewInterval
 		if lease, err = m.renew(ctx, lease); err == nil {
 			m.failed.Store(nil)
 			m.sweep(ctx)
@@ -35,11 +38,22 @@ func (m *Member) Run(ctx context.Context) {
 				slog.Warn("cannot renew this replica's Lease, retrying", "error", err)
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
+		if frozen := time.Since(began) >= leaseDuration; frozen && !sleep(ctx, catchUpTime) {
+			return
+		}
+	}
+}
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }
 
