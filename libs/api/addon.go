@@ -10,6 +10,10 @@ const (
 	// for the clusters that get the add-on.
 	ClusterSelectorAnnotation = Group + "/cluster-selector"
 
+	// ConfigsByLabelAnnotation, on a ClusterManagementAddOn, is a YAML list of
+	// {clusterSelector, configs}, which replace the defaults on matching clusters.
+	ConfigsByLabelAnnotation = Group + "/configs-by-label"
+
 	// ConfirmRemovalAnnotation, on a ClusterManagementAddOn, is the number of
 	// clusters that its selector may remove the add-on from, once.
 	ConfirmRemovalAnnotation = Group + "/confirm-removal"
@@ -22,6 +26,11 @@ const (
 	// pre-delete hooks.
 	SkipPreDeleteAnnotation = Group + "/skip-pre-delete"
 )
+
+// RecentRemovalsAnnotation is addon-deploy's own, on a ClusterManagementAddOn. It
+// maps the clusters that the selector has lately removed the add-on from to the
+// times of that, as JSON.
+const RecentRemovalsAnnotation = Group + "/recent-removals"
 
 // Marks that addon-deploy puts on a ManagedClusterAddOn.
 const (
@@ -53,6 +62,9 @@ const (
 	RenderWarningCondition = Group + "/RenderWarning"
 	// HooksCondition reports on the install or upgrade hooks of a chart that has some.
 	HooksCondition = Group + "/HooksCompleted"
+	// RenderedCondition is True while the works hold what the add-on's current
+	// input renders to, and False while its source waits for something.
+	RenderedCondition = Group + "/Rendered"
 )
 
 // Reasons that addon-deploy gives OCM's conditions, besides OCM's own.
@@ -63,8 +75,10 @@ const (
 	ReasonWorkStatusUnavailable     = "WorkStatusUnavailable"
 
 	// Of Configured.
-	ReasonConfigurationNotFound = "ConfigurationNotFound"
-	ReasonDefinitionNotFound    = "ClusterManagementAddOnNotFound"
+	ReasonConfigurationNotFound  = "ConfigurationNotFound"
+	ReasonConfigurationAmbiguous = "ConfigurationAmbiguous"
+	ReasonConfigurationInvalid   = "ConfigurationInvalid"
+	ReasonDefinitionNotFound     = "ClusterManagementAddOnNotFound"
 
 	// Of HooksCondition, which also takes ReasonHookFailed.
 	ReasonHooksRunning   = "HooksRunning"
@@ -74,8 +88,18 @@ const (
 	ReasonHostedModeUnsupported = "HostedModeUnsupported" // Of HostingClusterValidity.
 	ReasonPaused                = "Paused"                // Of Progressing.
 
+	ReasonClaimedByStock = "ClaimedByStock" // Of ManagedCondition.
+
+	// Of RenderedCondition.
+	ReasonWorksUpToDate = "WorksUpToDate"
+	ReasonSourcePending = "SourcePending"
+
 	// Of RegistrationApplied.
 	ReasonCertificateFailed       = "CertificateFailed"
 	ReasonRegistrationDisabled    = "RegistrationDisabled"
 	ReasonRegistrationUnsupported = "RegistrationUnsupported"
 )
+
+// ReasonAwaitingHooks is the reason of a work's Deleting condition while its
+// objects stay for the pre-delete hooks of its add-on.
+const ReasonAwaitingHooks = "AwaitingPreDeleteHooks"

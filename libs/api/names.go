@@ -13,10 +13,16 @@ const (
 
 	// TraceparentAnnotation carries W3C trace context along with a spec.
 	TraceparentAnnotation = "tracing.k8s.io/traceparent"
+
+	// TraceCondition carries it along with a status, and says nothing of health.
+	TraceCondition = Group + "/Trace"
 )
 
 // ServiceLabel names the service on the Lease of a live replica.
 const ServiceLabel = Group + "/service"
+
+// BucketLabel on an add-on or a work lets the hub send it to one replica of a service, and not to all.
+const BucketLabel = Group + "/bucket"
 
 // WorkStatusAvailable is the ManagedCluster condition that is False while
 // work-status has no live replica there, so that works' status may be stale.

@@ -64,7 +64,7 @@ spec:
               allowValuesAnnotation:
                 description: |-
                   AllowValuesAnnotation lets the JSON in an add-on's annotation
-                  addon.open-cluster-management.io/values override all of these. Whoever can
+                  addon.open-cluster-management.io/values override all other values. Whoever can
                   edit the add-on, which may include its cluster, then chooses the values.
                 type: boolean
               apiVersions:
@@ -76,6 +76,36 @@ spec:
                   pattern: ^[^/\s]+(/[^/\s]+){0,2}$
                   type: string
                 maxItems: 256
+                type: array
+              applyPodSettings:
+                description: |-
+                  ApplyPodSettings puts the image mirrors and the node placement of the
+                  AddOnDeploymentConfig into every pod, whether or not the chart reads them.
+                type: boolean
+              computedValues:
+                description: ComputedValues override Values and ValuesFrom, each with
+                  a value that follows from the cluster.
+                items:
+                  description: ComputedValue is a value that follows from the cluster.
+                  properties:
+                    expression:
+                      description: |-
+                        Expression is in CEL, and sees cluster.name, cluster.labels, cluster.annotations,
+                        cluster.claims and cluster.version.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    path:
+                      description: Path names the value, with dots between its keys.
+                        A dot within a key is written "\.".
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                  required:
+                  - expression
+                  - path
+                  type: object
+                maxItems: 64
                 type: array
               deleteKinds:
                 description: |-
@@ -336,10 +366,325 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              overrides:
+                description: |-
+                  Overrides add values and patches for some clusters. Each that matches
+                  applies, in order.
+                items:
+                  description: Override is what some clusters get besides the rest
+                    of an AddOnChart.
+                  properties:
+                    clusterSelector:
+                      description: ClusterSelector selects clusters by their labels,
+                        as "kubectl --selector" does.
+                      maxLength: 4096
+                      type: string
+                    patches:
+                      description: Patches are applied after the AddOnChart's own.
+                      items:
+                        description: Patch changes rendered objects, as one of Kustomize's
+                          does.
+                        properties:
+                          patch:
+                            description: Patch is a strategic merge patch or a list
+                              of JSON 6902 operations, in YAML or JSON.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          target:
+                            description: Target selects the objects. It is an error
+                              if it selects none.
+                            properties:
+                              annotationSelector:
+                                type: string
+                              group:
+                                type: string
+                              kind:
+                                type: string
+                              labelSelector:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                              version:
+                                type: string
+                            type: object
+                        required:
+                        - patch
+                        - target
+                        type: object
+                      maxItems: 64
+                      type: array
+                    values:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    valuesFrom:
+                      description: ValuesFrom override Values.
+                      items:
+                        description: ValuesReference names a values file in a Secret
+                          or a ConfigMap.
+                        properties:
+                          key:
+                            description: Key defaults to values.yaml.
+                            type: string
+                          kind:
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                          name:
+                            maxLength: 189
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          optional:
+                            description: Optional skips an object that does not exist.
+                            type: boolean
+                          perCluster:
+                            description: PerCluster reads the object <name>.<cluster>
+                              for each cluster.
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      maxItems: 16
+                      type: array
+                  required:
+                  - clusterSelector
+                  type: object
+                maxItems: 64
+                type: array
+              patches:
+                description: Patches change the objects that the chart gives, in order.
+                items:
+                  description: Patch changes rendered objects, as one of Kustomize's
+                    does.
+                  properties:
+                    patch:
+                      description: Patch is a strategic merge patch or a list of JSON
+                        6902 operations, in YAML or JSON.
+                      maxLength: 65536
+                      minLength: 1
+                      type: string
+                    target:
+                      description: Target selects the objects. It is an error if it
+                        selects none.
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                  required:
+                  - patch
+                  - target
+                  type: object
+                maxItems: 64
+                type: array
+              registration:
+                description: |-
+                  Registration lists the hub credentials that the chart's pods need, as in an
+                  AddOnTemplate. They arrive as Secrets in the release's namespace.
+                items:
+                  description: |-
+                    RegistrationSpec describes how to register an addon agent to the hub cluster.
+                    With the registration defined, The addon agent can access to kube apiserver with kube style API
+                    or other endpoints on hub cluster with client certificate authentication. During the addon
+                    registration process, a csr will be created for each Registration on the hub cluster. The
+                    CSR will be approved automatically, After the csr is approved on the hub cluster, the klusterlet
+                    agent will create a secret in the installNamespace for the addon agent.
+                    If the RegistrationType type is KubeClient, the secret name will be "{addon name}-hub-kubeconfig"
+                    whose content includes key/cert and kubeconfig. Otherwise, If the RegistrationType type is
+                    CustomSigner the secret name will be "{addon name}-{signer name}-client-cert" whose content
+                    includes key/cert.
+                  properties:
+                    customSigner:
+                      description: |-
+                        CustomSigner holds the configuration of the CustomSigner type registration
+                        required when the Type is CustomSigner
+                      properties:
+                        signerName:
+                          description: signerName is the name of signer that addon
+                            agent will use to create csr.
+                          maxLength: 571
+                          minLength: 5
+                          pattern: ^([a-z0-9][a-z0-9-]*[a-z0-9]\.)+[a-z]+\/[a-z0-9-\.]+$
+                          type: string
+                        signingCA:
+                          description: |-
+                            SigningCA represents the reference of the secret on the hub cluster to sign the CSR
+                            the secret type must be "kubernetes.io/tls"
+                            Note: The addon manager will not have permission to access the secret by default, so
+                            the user must grant the permission to the addon manager(by creating rolebinding/clusterrolebinding
+                            for the addon-manager serviceaccount "addon-manager-controller-sa").
+                          properties:
+                            name:
+                              description: Name of the signing CA secret
+                              type: string
+                            namespace:
+                              description: Namespace of the signing CA secret, the
+                                namespace of the addon-manager will be used if it
+                                is not set.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        subject:
+                          description: |-
+                            Subject is the user subject of the addon agent to be registered to the hub.
+                            If it is not set, the addon agent will have the default subject
+                            "subject": {
+                              "user": "system:open-cluster-management:cluster:{clusterName}:addon:{addonName}:agent:{agentName}",
+                              "groups: ["system:open-cluster-management:cluster:{clusterName}:addon:{addonName}",
+                                        "system:open-cluster-management:addon:{addonName}", "system:authenticated"]
+                            }
+                          properties:
+                            groups:
+                              description: groups is the user group of the addon agent.
+                              items:
+                                type: string
+                              type: array
+                            organizationUnit:
+                              description: organizationUnit is the ou of the addon
+                                agent
+                              items:
+                                type: string
+                              type: array
+                            user:
+                              description: user is the user name of the addon agent.
+                              type: string
+                          type: object
+                      required:
+                      - signerName
+                      - signingCA
+                      type: object
+                    kubeClient:
+                      description: KubeClient holds the configuration of the KubeClient
+                        type registration
+                      properties:
+                        hubPermissions:
+                          description: HubPermissions represent the permission configurations
+                            of the addon agent to access the hub cluster
+                          items:
+                            description: |-
+                              HubPermissionConfig configures the permission of the addon agent to access the hub cluster.
+                              Will create a RoleBinding in the same namespace as the managedClusterAddon to bind the user
+                              provided ClusterRole/Role to the "system:open-cluster-management:cluster:<cluster-name>:addon:<addon-name>"
+                              Group.
+                            properties:
+                              currentCluster:
+                                description: |-
+                                  CurrentCluster contains the configuration of CurrentCluster type binding.
+                                  It is required when the type is CurrentCluster.
+                                properties:
+                                  clusterRoleName:
+                                    description: |-
+                                      ClusterRoleName is the name of the clusterrole the addon agent is bound. A rolebinding
+                                      will be created referring to this cluster role in each cluster namespace.
+                                      The user must make sure the clusterrole exists on the hub cluster.
+                                    type: string
+                                required:
+                                - clusterRoleName
+                                type: object
+                              singleNamespace:
+                                description: |-
+                                  SingleNamespace contains the configuration of SingleNamespace type binding.
+                                  It is required when the type is SingleNamespace
+                                properties:
+                                  namespace:
+                                    description: |-
+                                      Namespace is the namespace the addon agent has permissions to bind to. A rolebinding
+                                      will be created in this namespace referring to the RoleRef.
+                                    type: string
+                                  roleRef:
+                                    description: |-
+                                      RoleRef is an reference to the permission resource. it could be a role or a cluster role,
+                                      the user must make sure it exist on the hub cluster.
+                                    properties:
+                                      apiGroup:
+                                        description: apiGroup is the group for the
+                                          resource being referenced
+                                        type: string
+                                      kind:
+                                        description: kind is the type of resource
+                                          being referenced
+                                        type: string
+                                      name:
+                                        description: name is the name of resource
+                                          being referenced
+                                        type: string
+                                    required:
+                                    - kind
+                                    - name
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                required:
+                                - namespace
+                                - roleRef
+                                type: object
+                              type:
+                                description: |-
+                                  Type of the permissions setting. It defines how to bind the roleRef on the hub cluster. It can be:
+                                  - CurrentCluster: Bind the roleRef to the namespace with the same name as the managedCluster.
+                                  - SingleNamespace: Bind the roleRef to the namespace specified by SingleNamespaceBindingConfig.
+                                enum:
+                                - CurrentCluster
+                                - SingleNamespace
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          type: array
+                      type: object
+                    type:
+                      description: |-
+                        Type of the registration configuration, it supports:
+                        - KubeClient: the addon agent can access the hub kube apiserver with kube style API.
+                          the signer name should be "kubernetes.io/kube-apiserver-client". When this type is
+                          used, the KubeClientRegistrationConfig can be used to define the permission of the
+                          addon agent to access the hub cluster
+                        - CustomSigner: the addon agent can access the hub cluster through user-defined endpoints.
+                          When this type is used, the CustomSignerRegistrationConfig can be used to define how
+                          to issue the client certificate for the addon agent.
+                      enum:
+                      - KubeClient
+                      - CustomSigner
+                      type: string
+                  required:
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
               releaseName:
                 description: ReleaseName defaults to the name of the add-on.
                 maxLength: 53
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              renderOn:
+                description: |-
+                  RenderOn is Cluster to have chart-release run the chart on each cluster, as a
+                  Helm release. Unset, it means Hub: the objects are rendered into works.
+                enum:
+                - Hub
+                - Cluster
+                type: string
+              serviceAccountName:
+                description: |-
+                  ServiceAccountName names a ServiceAccount in Namespace. All that the release
+                  reads and writes on a cluster, lookup included, is done as that account.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               skipHooks:
                 description: |-
@@ -472,6 +817,12 @@ spec:
             required:
             - source
             type: object
+            x-kubernetes-validations:
+            - message: 'serviceAccountName needs renderOn: Cluster'
+              rule: '!has(self.serviceAccountName) || has(self.renderOn) && self.renderOn
+                == ''Cluster'''
+            - message: serviceAccountName needs namespace
+              rule: '!has(self.serviceAccountName) || has(self.__namespace__)'
           status:
             description: AddOnChartStatus describes the archive that is stored on
               the hub.

@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	workv1 "open-cluster-management.io/api/work/v1"
 )
 
@@ -27,7 +28,20 @@ type AddOnChart struct {
 	Status AddOnChartStatus `json:"status,omitzero"`
 }
 
+// RenderOn says where a chart is rendered.
+// +kubebuilder:validation:Enum=Hub;Cluster
+type RenderOn string
+
+// The places where a chart is rendered.
+const (
+	OnHub     RenderOn = "Hub"
+	OnCluster RenderOn = "Cluster"
+)
+
 // AddOnChartSpec says which chart to install, and how.
+//
+// +kubebuilder:validation:XValidation:rule=`!has(self.serviceAccountName) || has(self.renderOn) && self.renderOn == 'Cluster'`,message="serviceAccountName needs renderOn: Cluster"
+// +kubebuilder:validation:XValidation:rule=`!has(self.serviceAccountName) || has(self.__namespace__)`,message="serviceAccountName needs namespace"
 type AddOnChartSpec struct {
 	// Source is where the chart comes from. It is fetched once, and again only
 	// when this changes.
@@ -52,8 +66,25 @@ type AddOnChartSpec struct {
 	// +kubebuilder:validation:MaxItems=16
 	ValuesFrom []ValuesReference `json:"valuesFrom,omitempty"`
 
+	// ComputedValues override Values and ValuesFrom, each with a value that follows from the cluster.
+	// +kubebuilder:validation:MaxItems=64
+	ComputedValues []ComputedValue `json:"computedValues,omitempty"`
+
+	// Patches change the objects that the chart gives, in order.
+	// +kubebuilder:validation:MaxItems=64
+	Patches []Patch `json:"patches,omitempty"`
+
+	// Overrides add values and patches for some clusters. Each that matches
+	// applies, in order.
+	// +kubebuilder:validation:MaxItems=64
+	Overrides []Override `json:"overrides,omitempty"`
+
+	// ApplyPodSettings puts the image mirrors and the node placement of the
+	// AddOnDeploymentConfig into every pod, whether or not the chart reads them.
+	ApplyPodSettings bool `json:"applyPodSettings,omitempty"`
+
 	// AllowValuesAnnotation lets the JSON in an add-on's annotation
-	// addon.open-cluster-management.io/values override all of these. Whoever can
+	// addon.open-cluster-management.io/values override all other values. Whoever can
 	// edit the add-on, which may include its cluster, then chooses the values.
 	AllowValuesAnnotation bool `json:"allowValuesAnnotation,omitempty"`
 
@@ -83,6 +114,21 @@ type AddOnChartSpec struct {
 	// update strategy is applied server-side, with force.
 	// +kubebuilder:validation:MaxItems=256
 	ManifestConfigs []workv1.ManifestConfigOption `json:"manifestConfigs,omitempty"`
+
+	// RenderOn is Cluster to have chart-release run the chart on each cluster, as a
+	// Helm release. Unset, it means Hub: the objects are rendered into works.
+	RenderOn RenderOn `json:"renderOn,omitempty"`
+
+	// ServiceAccountName names a ServiceAccount in Namespace. All that the release
+	// reads and writes on a cluster, lookup included, is done as that account.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// Registration lists the hub credentials that the chart's pods need, as in an
+	// AddOnTemplate. They arrive as Secrets in the release's namespace.
+	// +kubebuilder:validation:MaxItems=8
+	Registration []addonv1alpha1.RegistrationSpec `json:"registration,omitempty"`
 }
 
 // ChartSource locates one version of a chart.

@@ -18,11 +18,27 @@ var (
 
 	// AddOnCharts is the resource of [AddOnChart].
 	AddOnCharts = GroupVersion.WithResource("addoncharts")
+
+	// ChartReleases is the resource of [ChartRelease].
+	ChartReleases = GroupVersion.WithResource("chartreleases")
+	// ChartReleaseKind is its kind.
+	ChartReleaseKind = GroupVersion.WithKind("ChartRelease")
+
+	// AddOnRollouts is the resource of [AddOnRollout].
+	AddOnRollouts = GroupVersion.WithResource("addonrollouts")
+	// AddOnRevisions is the resource of [AddOnRevision].
+	AddOnRevisions = GroupVersion.WithResource("addonrevisions")
+	// AddOnLedgers is the resource of [AddOnLedger].
+	AddOnLedgers = GroupVersion.WithResource("addonledgers")
+	// AddOnApprovals is the resource of [AddOnApproval].
+	AddOnApprovals = GroupVersion.WithResource("addonapprovals")
 )
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &AddOnChart{}, &AddOnChartList{})
+	scheme.AddKnownTypes(GroupVersion, &AddOnChart{}, &AddOnChartList{}, &ChartRelease{}, &ChartReleaseList{})
+	scheme.AddKnownTypes(GroupVersion, &AddOnRollout{}, &AddOnRolloutList{}, &AddOnRevision{}, &AddOnRevisionList{},
+		&AddOnLedger{}, &AddOnLedgerList{}, &AddOnApproval{}, &AddOnApprovalList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
