@@ -10,10 +10,12 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
+	_ "golang.org/x/crypto/x509roots/fallback" // An image has no CA certificates, and hubs, registries and collectors may need them.
 
 	"pennant.dev/pennant/libs/shard"
 	"pennant.dev/pennant/libs/telemetry"
@@ -30,7 +32,12 @@ const (
 	Agent
 	// Member services run on any cluster, and have no mode.
 	Member
+	// Enroller services are Agents that get the hub's credential, and are not given it.
+	Enroller
 )
+
+// forCluster reports whether a service runs for one managed cluster.
+func (r Role) forCluster() bool { return r == Agent || r == Enroller }
 
 // Definition describes a service.
 type Definition struct {
@@ -57,6 +64,9 @@ func Main(definition Definition) {
 		exit(2, definition.Name, fmt.Errorf("%w (see %s --help)", err, definition.Name))
 	}
 	telemetry.StartLogging(options.logHandler(os.Stderr))
+	if !options.profiling {
+		runtime.MemProfileRate = 0 // Samples that nobody can read take a megabyte.
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal kills.
@@ -72,8 +82,13 @@ func Main(definition Definition) {
 
 // run returns why the service stopped.
 func run(ctx context.Context, definition Definition, options *options) error {
+	listener, err := listen(options)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
 	svc := &Service{
-		Name: definition.Name, ID: shard.NewID(definition.Name),
+		Name: definition.Name, ID: shard.IDAt(definition.Name, seatOf(listener)...),
 		Mode: options.mode, ClusterName: options.clusterName, Workers: options.workers,
 	}
 	loaded, err := svc.connect(definition.Role, options)
@@ -85,16 +100,16 @@ func run(ctx context.Context, definition Definition, options *options) error {
 		return err
 	}
 	defer stopTracing()
-	server, address, err := serve(options, svc)
-	if err != nil {
-		return err
+	if svc.Mode == Standalone {
+		telemetry.CarryInOCMStatus()
 	}
-	defer server.Close()
-	slog.Info("serving", "address", address, "service", svc.Name, "version", version.Version, "replica", svc.ID)
+	defer serve(listener, options, svc).Close()
+	slog.Info("serving", "address", listener.Addr().String(), "service", svc.Name, "version", version.Version, "replica", svc.ID)
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() { cancel(awaitChange(ctx, loaded)) }()
+	go returnMemory(ctx)
 
 	if err := definition.Setup(ctx, svc); err != nil && ctx.Err() == nil {
 		return err
@@ -103,6 +118,7 @@ func run(ctx context.Context, definition Definition, options *options) error {
 		if svc.Mode == Standalone {
 			svc.Go(svc.warnOfStock)
 		}
+		svc.checkVersions()
 		svc.run(ctx)
 	}
 	slog.Info("stopped", "reason", context.Cause(ctx))

@@ -57,7 +57,7 @@ func (s *Service) connect(role Role, o *options) ([]source, error) {
 	switch {
 	case role == Hub:
 		localName = "hub"
-	case role == Agent && o.managedKubeconfig == "":
+	case role.forCluster() && o.managedKubeconfig == "":
 		localName = "managed"
 	}
 	var err error
@@ -67,9 +67,11 @@ func (s *Service) connect(role Role, o *options) ([]source, error) {
 	switch role {
 	case Hub:
 		s.Hub = s.Local
-	case Agent:
+	case Agent, Enroller:
 		s.Managed = s.Local
-		s.Hub, err = open("hub", "--hub-kubeconfig", o.hubKubeconfig)
+		if role == Agent {
+			s.Hub, err = open("hub", "--hub-kubeconfig", o.hubKubeconfig)
+		}
 		if err == nil && o.managedKubeconfig != "" {
 			s.Managed, err = open("managed", "--managed-kubeconfig", o.managedKubeconfig)
 		}

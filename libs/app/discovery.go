@@ -15,6 +15,7 @@ import (
 const (
 	discoveryTimeout = 10 * time.Second
 	discoveryRetry   = time.Second
+	backgroundRetry  = time.Minute
 )
 
 // Require returns an error that says what to install if the cluster lacks one of
@@ -24,18 +25,47 @@ func (s *Service) Require(ctx context.Context, cluster *kubeclient.Cluster, reso
 		if served, err := s.Serves(ctx, cluster, resource); err != nil {
 			return err
 		} else if !served {
-			return fmt.Errorf("the %s cluster at %s does not serve %s at %s: install its CRD, which the pennant-crds chart has",
-				cluster.Name, cluster.Config.Host, resource.GroupResource(), resource.Version)
+			return notServed(cluster, resource)
 		}
 	}
 	return nil
+}
+
+// Expect is Require for a server that the service must outlast: it only logs what to
+// install, once the server answers.
+func (s *Service) Expect(cluster *kubeclient.Cluster, resource schema.GroupVersionResource) {
+	s.Go(func(ctx context.Context) {
+		untilAnswered(ctx, func(ctx context.Context) error {
+			served, err := Served(ctx, cluster, resource)
+			if err == nil && !served {
+				slog.Error(notServed(cluster, resource).Error())
+			}
+			return err
+		})
+	})
+}
+
+// untilAnswered asks in the background, where nothing waits for the answer.
+func untilAnswered(ctx context.Context, ask func(context.Context) error) {
+	for ask(ctx) != nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(backgroundRetry):
+		}
+	}
+}
+
+func notServed(cluster *kubeclient.Cluster, resource schema.GroupVersionResource) error {
+	return fmt.Errorf("the %s cluster at %s does not serve %s at %s: install its CRD, which the pennant-crds chart has",
+		cluster.Name, cluster.Config.Host, resource.GroupResource(), resource.Version)
 }
 
 // Serves reports whether the cluster has a resource. It retries until the server
 // answers or ctx ends, and meanwhile /readyz says why.
 func (s *Service) Serves(ctx context.Context, cluster *kubeclient.Cluster, resource schema.GroupVersionResource) (bool, error) {
 	for failures := 0; ; failures++ {
-		served, err := settledAnswer(ctx, cluster, resource)
+		served, err := Served(ctx, cluster, resource)
 		if err == nil {
 			return served, nil
 		}
@@ -51,8 +81,9 @@ func (s *Service) Serves(ctx context.Context, cluster *kubeclient.Cluster, resou
 	}
 }
 
-// settledAnswer does not take a starting server's word that a CRD is missing.
-func settledAnswer(ctx context.Context, cluster *kubeclient.Cluster, resource schema.GroupVersionResource) (bool, error) {
+// Served asks once whether the cluster has a resource. It does not take a starting
+// server's word that a CRD is missing.
+func Served(ctx context.Context, cluster *kubeclient.Cluster, resource schema.GroupVersionResource) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
 	if served, err := cluster.Serves(ctx, resource); served || err != nil {

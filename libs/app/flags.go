@@ -67,9 +67,11 @@ func (o *options) bind(flags *pflag.FlagSet, definition Definition) {
 	if definition.Role != Member {
 		flags.StringVar((*string)(&o.mode), "mode", "", "standalone, or beside-ocm where stock OCM runs too (required)")
 	}
-	if definition.Role == Agent {
+	if definition.Role.forCluster() {
 		flags.StringVar(&o.clusterName, "cluster-name", "", "The managed cluster's name on the hub (required)")
-		flags.StringVar(&o.hubKubeconfig, "hub-kubeconfig", "", "Kubeconfig file for the hub (required)")
+		if definition.Role == Agent {
+			flags.StringVar(&o.hubKubeconfig, "hub-kubeconfig", "", "Kubeconfig file for the hub (required)")
+		}
 		flags.StringVar(&o.managedKubeconfig, "managed-kubeconfig", "", "Kubeconfig file for the managed cluster, when running outside it")
 	}
 	if definition.Flags != nil {
@@ -99,12 +101,12 @@ func (o *options) validate(definition Definition) error {
 			return err
 		}
 	}
-	switch agent := definition.Role == Agent; {
+	switch agent := definition.Role.forCluster(); {
 	case agent && o.clusterName == "":
 		return errors.New("--cluster-name is required: give the name of this cluster's ManagedCluster")
 	case agent && len(validation.IsDNS1123Label(o.clusterName)) > 0:
 		return fmt.Errorf("--cluster-name cannot be %q: use up to 63 lower-case letters, digits and dashes", o.clusterName)
-	case agent && o.hubKubeconfig == "":
+	case definition.Role == Agent && o.hubKubeconfig == "":
 		return errors.New("--hub-kubeconfig is required: name a kubeconfig file for the hub")
 	case o.namespace != "" && len(validation.IsDNS1123Label(o.namespace)) > 0:
 		return fmt.Errorf("--namespace cannot be %q: use up to 63 lower-case letters, digits and dashes", o.namespace)

@@ -5,13 +5,30 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
+	"os"
 	"time"
 
 	"pennant.dev/pennant/libs/telemetry"
 )
 
-// serve starts the probes and metrics, and returns the address that it got.
-func serve(o *options, svc *Service) (*http.Server, string, error) {
+func listen(o *options) (net.Listener, error) {
+	listener, err := net.Listen("tcp", o.httpAddress)
+	if err != nil {
+		return nil, fmt.Errorf("--http-address: %w: choose another address", err)
+	}
+	return listener, nil
+}
+
+// seatOf names a port. A container keeps its pod's host name and network when it is restarted,
+// and having the port proves that the process before it has ended.
+func seatOf(listener net.Listener) []string {
+	host, _ := os.Hostname()
+	network, _ := os.Readlink("/proc/self/ns/net") // Only Linux has more than one.
+	return []string{host, network, listener.Addr().String()}
+}
+
+// serve starts the probes and metrics.
+func serve(listener net.Listener, o *options, svc *Service) *http.Server {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", telemetry.MetricsHandler(svc.Name))
 	// A restart cures no API server, so liveness does not depend on one.
@@ -23,13 +40,9 @@ func serve(o *options, svc *Service) (*http.Server, string, error) {
 		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
 	}
 
-	listener, err := net.Listen("tcp", o.httpAddress)
-	if err != nil {
-		return nil, "", fmt.Errorf("--http-address: %w: choose another address", err)
-	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // It ends with Close; a failure before that fails the probes.
-	return server, listener.Addr().String(), nil
+	return server
 }
 
 func probe(check func() error) http.HandlerFunc {

@@ -14,7 +14,7 @@ import (
 // Service is what Setup builds on. Its methods are for use during Setup.
 type Service struct {
 	Name string
-	// ID is unique to this process.
+	// ID is unique among the live replicas. A process that is restarted in its place has the same.
 	ID   string
 	Mode Mode
 	// ClusterName is the managed cluster of an Agent.
@@ -24,32 +24,19 @@ type Service struct {
 	Workers   int
 
 	// Local is the cluster where the process runs. Hub is Local for a Hub service,
-	// and nil for a Member. Managed is nil except for an Agent, where it is Local
-	// unless --managed-kubeconfig is given.
+	// and nil for a Member or an Enroller. Managed is nil except for an Agent or an
+	// Enroller, where it is Local unless --managed-kubeconfig is given.
 	Local, Hub, Managed *kubeclient.Cluster
 	// Shard says which keys are this replica's. Queues consult it themselves.
 	Shard *shard.Member
 
 	tasks []func(context.Context)
 
-	mu       sync.Mutex
-	caches   []Cache
-	notReady error
-}
-
-// Cache is an informer.Cache of any type.
-type Cache interface {
-	Run(context.Context)
-	Synced() <-chan struct{}
-	Err() error
-}
-
-// Watch registers caches. They sync before any work starts, and the service is
-// ready only while they are current.
-func (s *Service) Watch(caches ...Cache) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.caches = append(s.caches, caches...)
+	mu     sync.Mutex
+	caches []Cache
+	// dispensable are those of the caches that work does not wait for.
+	dispensable []Cache
+	notReady    error
 }
 
 // Go registers a task, which starts when the caches have synced. It must return
@@ -72,7 +59,8 @@ func (s *Service) Events(cluster *kubeclient.Cluster) *events.Recorder {
 
 // run syncs the caches, joins the shard and works, and then undoes each in turn.
 func (s *Service) run(ctx context.Context) {
-	s.Watch(s.Shard.Roster.Leases)
+	s.WatchIfReachable(s.Shard.Roster.Leases)
+	s.Shard.OnWaking(s.catchUp)
 	s.setNotReady(nil)
 
 	watching := newStage(ctx)
@@ -80,12 +68,8 @@ func (s *Service) run(ctx context.Context) {
 	for _, cache := range s.caches {
 		watching.start(cache.Run)
 	}
-	for _, cache := range s.caches {
-		select {
-		case <-cache.Synced():
-		case <-ctx.Done():
-			return
-		}
+	if s.awaitCaches(ctx, Cache.Synced); ctx.Err() != nil {
+		return
 	}
 
 	member := newStage(ctx)
@@ -100,6 +84,7 @@ func (s *Service) run(ctx context.Context) {
 
 	<-ctx.Done()
 	s.setNotReady(errors.New("shutting down"))
+	s.Shard.HandOver(ctx)
 }
 
 func (s *Service) setNotReady(reason error) {

@@ -3,6 +3,7 @@
 package conditions
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -38,7 +39,7 @@ func For(generation int64, c metav1.Condition) metav1.Condition {
 // that changed anything. The transition time moves only with the status: to c's
 // if it has one, or else to now.
 func Set(list *[]metav1.Condition, c metav1.Condition) bool {
-	c.Message = Truncate(c.Message, MaxMessage)
+	c.Message = Shorten(c.Message, MaxMessage)
 	return meta.SetStatusCondition(list, c)
 }
 
@@ -62,7 +63,7 @@ func IsTrue(list []metav1.Condition, conditionType string) bool {
 
 // Truncate returns text as valid UTF-8 of at most limit bytes, marking a cut with
 // an ellipsis. JSON would rewrite invalid bytes, and the text that came back
-// would never equal ours.
+// would never equal ours. For an error or a message, use [Shorten].
 func Truncate(text string, limit int) string {
 	const ellipsis = "..."
 	text = strings.ToValidUTF8(text, string(utf8.RuneError))
@@ -78,3 +79,9 @@ func Truncate(text string, limit int) string {
 	}
 	return text[:cut] + ellipsis
 }
+
+// validReason is what the CRDs admit, up to a length that is fit to show.
+var validReason = regexp.MustCompile(`^[A-Za-z]([A-Za-z0-9_,:]{0,126}[A-Za-z0-9_])?$`)
+
+// ValidReason reports whether text from elsewhere can be the reason of a condition.
+func ValidReason(text string) bool { return validReason.MatchString(text) }

@@ -14,10 +14,10 @@ import (
 const (
 	// freeWrites is how often a value is written before it counts as contested.
 	freeWrites = 3
-	firstHold  = time.Second
-	maxHold    = 5 * time.Minute
-	// truce is how long a value must stand, after any hold, to end a contest.
-	truce = time.Minute
+	firstYield = time.Second
+	maxYield   = 5 * time.Minute
+	// quietPeriod is how long a value must stand, after any yield, to end a contest.
+	quietPeriod = time.Minute
 )
 
 var yields = promauto.NewCounterVec(prometheus.CounterOpts{
@@ -29,50 +29,55 @@ var yields = promauto.NewCounterVec(prometheus.CounterOpts{
 type Tracker[K comparable] struct {
 	yields prometheus.Counter
 
-	mu      sync.Mutex
-	records map[K]*record
-	swept   time.Time
+	mu       sync.Mutex
+	contests map[K]*contest
+	swept    time.Time
 }
 
-type record struct {
-	value  string
-	writes int
-	until  time.Time // The same value is not written again before this.
-	held   bool      // A write has been held back since the last one.
-	known  bool      // The contest has been reported.
+type contest struct {
+	value   string
+	writes  int
+	until   time.Time // The same value is not written again before this.
+	yielded bool      // A write has been put off since the last one.
+	known   bool      // The contest has been reported.
 }
 
-// Hold is a decision to yield. Its zero value lets the write go ahead.
-type Hold struct {
+// Yield is a decision to yield. Its zero value lets the write go ahead.
+type Yield struct {
 	// Until is when to try again.
 	Until time.Time
 	// First is set once in a contest, which is the time to record an Event.
 	First bool
 }
 
+// Hold is the former name of [Yield].
+//
+// Deprecated: Use [Yield].
+type Hold = Yield
+
 // Active reports whether the write must wait.
-func (h Hold) Active() bool { return !h.Until.IsZero() }
+func (y Yield) Active() bool { return !y.Until.IsZero() }
 
 // New returns the tracker of a controller.
 func New[K comparable](controller string) *Tracker[K] {
-	return &Tracker[K]{yields: yields.WithLabelValues(controller), records: map[K]*record{}}
+	return &Tracker[K]{yields: yields.WithLabelValues(controller), contests: map[K]*contest{}}
 }
 
 // Check is called when value is about to be written. A value other than the last
-// one written is news, and is never held.
-func (t *Tracker[K]) Check(key K, value string, now time.Time) Hold {
+// one written is news, and never has to wait.
+func (t *Tracker[K]) Check(key K, value string, now time.Time) Yield {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := t.records[key]
-	if r == nil || r.value != value || !now.Before(r.until) {
-		return Hold{}
+	c := t.contests[key]
+	if c == nil || c.value != value || !now.Before(c.until) {
+		return Yield{}
 	}
-	if !r.held {
+	if !c.yielded {
 		t.yields.Inc()
 	}
-	hold := Hold{Until: r.until, First: !r.known}
-	r.held, r.known = true, true
-	return hold
+	yield := Yield{Until: c.until, First: !c.known}
+	c.yielded, c.known = true, true
+	return yield
 }
 
 // Wrote is called when value has been written.
@@ -80,15 +85,15 @@ func (t *Tracker[K]) Wrote(key K, value string, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.sweep(now)
-	r := t.records[key]
-	if r == nil || r.value != value || r.over(now) {
-		r = &record{value: value}
-		t.records[key] = r
+	c := t.contests[key]
+	if c == nil || c.value != value || c.over(now) {
+		c = &contest{value: value}
+		t.contests[key] = c
 	}
-	r.writes++
-	r.until, r.held = now, false
-	if extra := r.writes - freeWrites; extra >= 0 {
-		r.until = now.Add(min(firstHold<<min(extra, 16), maxHold))
+	c.writes++
+	c.until, c.yielded = now, false
+	if extra := c.writes - freeWrites; extra >= 0 {
+		c.until = now.Add(min(firstYield<<min(extra, 16), maxYield))
 	}
 }
 
@@ -97,19 +102,19 @@ func (t *Tracker[K]) Wrote(key K, value string, now time.Time) {
 func (t *Tracker[K]) Forget(key K) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.records, key)
+	delete(t.contests, key)
 }
 
-func (r *record) over(now time.Time) bool { return now.Sub(r.until) > truce }
+func (c *contest) over(now time.Time) bool { return now.Sub(c.until) > quietPeriod }
 
 func (t *Tracker[K]) sweep(now time.Time) {
-	if now.Sub(t.swept) < truce {
+	if now.Sub(t.swept) < quietPeriod {
 		return
 	}
 	t.swept = now
-	for key, r := range t.records {
-		if r.over(now) {
-			delete(t.records, key)
+	for key, c := range t.contests {
+		if c.over(now) {
+			delete(t.contests, key)
 		}
 	}
 }

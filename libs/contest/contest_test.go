@@ -11,9 +11,9 @@ import (
 func fight(tracker *Tracker[string], now *time.Time, n int) (waits []time.Duration, reports int) {
 	for range n {
 		var wait time.Duration
-		if hold := tracker.Check("k", "ours", *now); hold.Active() {
-			wait, *now = hold.Until.Sub(*now), hold.Until
-			if hold.First {
+		if yield := tracker.Check("k", "ours", *now); yield.Active() {
+			wait, *now = yield.Until.Sub(*now), yield.Until
+			if yield.First {
 				reports++
 			}
 		}
@@ -23,7 +23,7 @@ func fight(tracker *Tracker[string], now *time.Time, n int) (waits []time.Durati
 	return waits, reports
 }
 
-func TestHoldsGrowAndAreReportedOnce(t *testing.T) {
+func TestYieldsGrowAndAreReportedOnce(t *testing.T) {
 	waits, reports := fight(New[string]("test"), new(time.Unix(1000, 0)), 14)
 	if diff := cmp.Diff([]time.Duration{0, 0, 0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}, waits); diff != "" {
 		t.Errorf("waits in seconds (-want +got):\n%s", diff)

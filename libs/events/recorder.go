@@ -81,7 +81,7 @@ func (r *Recorder) record(obj telemetry.Object, eventType, reason, note string) 
 		Action:              reason,
 		Reason:              reason,
 		Regarding:           *regarding,
-		Note:                conditions.Truncate(note, maxNote),
+		Note:                conditions.Shorten(note, maxNote),
 		Type:                eventType,
 	}:
 	default:

@@ -14,6 +14,9 @@ import (
 // and the cluster renews.
 const LeaseName = "managed-cluster-lease"
 
+// ReasonLost is the reason of a lost cluster's condition, as in stock OCM.
+const ReasonLost = "ManagedClusterLeaseUpdateStopped"
+
 const (
 	defaultPeriod = time.Minute
 	// maxPeriod keeps the arithmetic on any int32 of seconds from overflowing.

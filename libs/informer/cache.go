@@ -1,14 +1,18 @@
 // Package informer keeps a typed, trimmed copy of the objects of one resource,
 // fed by client-go's reflector. Unlike a stock informer, it shows a process its
 // own writes at once, says when its watch is broken, and lists again after every
-// break, so that it follows a server that was restored from a backup.
+// break, so that it follows a server that was restored from a backup. It can also
+// consist of parts that come and go, for a replica that needs only its share.
 package informer
 
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,27 +55,43 @@ type Options[T Object] struct {
 type Cache[T Object] struct {
 	options Options[T]
 	source  cache.ListWatch
-	objects cache.Indexer
 	synced  chan struct{}
+	// parts is replaced under mu, and read without it.
+	parts atomic.Pointer[[]*Part[T]]
 
-	mu       sync.Mutex
-	seen     string                 // The resourceVersion that the watch has reached.
-	ahead    map[string]ownWrite[T] // By key, where objects is newer than the watch.
+	mu       sync.Mutex // Also guards the parts' fields.
 	err      error
 	onChange []func(Change[T])
 	onHealth []func(error)
+	// attempt is closed once each part has listed or failed to, in a round that began
+	// after the last call of Relist.
+	attempt chan struct{}
+	// start runs a part. It is nil unless the cache is being run.
+	start func(*Part[T])
 }
 
 // New returns a cache that stays empty until it is run.
 func New[T Object, L runtime.Object](client Client[L], options Options[T]) *Cache[T] {
+	c := newCache(client, options)
+	whole := c.Add(Selection[T]{Labels: options.LabelSelector, Fields: options.FieldSelector}, func() {})
+	whole.counts, c.err = true, whole.err
+	return c
+}
+
+// NewEmpty returns a cache that has only the parts that [Cache.Add] gives it. The
+// selectors of options are not used.
+func NewEmpty[T Object, L runtime.Object](client Client[L], options Options[T]) *Cache[T] {
+	c := newCache(client, options)
+	close(c.synced)
+	close(c.attempt)
+	return c
+}
+
+func newCache[T Object, L runtime.Object](client Client[L], options Options[T]) *Cache[T] {
 	if options.Name == "" {
 		options.Name = reflect.TypeFor[T]().Elem().Name()
 	}
-	indexers := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
-	for name, values := range options.Indexes {
-		indexers[name] = func(obj any) ([]string, error) { return values(obj.(T)), nil }
-	}
-	return &Cache[T]{
+	c := &Cache[T]{
 		options: options,
 		source: cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
@@ -79,20 +99,26 @@ func New[T Object, L runtime.Object](client Client[L], options Options[T]) *Cach
 			},
 			WatchFuncWithContext: client.Watch,
 		},
-		objects: cache.NewIndexer(cache.MetaNamespaceKeyFunc, indexers),
 		synced:  make(chan struct{}),
-		ahead:   map[string]ownWrite[T]{},
-		err:     fmt.Errorf("watching %s: not listed yet", options.Name),
+		attempt: make(chan struct{}),
 	}
+	c.parts.Store(new([]*Part[T]))
+	return c
 }
 
 // Get returns one object. The namespace of a cluster-scoped object is "".
-func (c *Cache[T]) Get(namespace, name string) (T, bool) {
-	return c.get(cache.NewObjectName(namespace, name).String())
+func (c *Cache[T]) Get(namespace, name string) (obj T, found bool) {
+	key := cache.NewObjectName(namespace, name).String()
+	for _, part := range *c.parts.Load() {
+		if held, ok := part.get(key); ok {
+			obj, found = newest(obj, held), true
+		}
+	}
+	return obj, found
 }
 
 // List returns every object, in no order.
-func (c *Cache[T]) List() []T { return typed[T](c.objects.List()) }
+func (c *Cache[T]) List() []T { return c.gather(cache.Indexer.List) }
 
 // InNamespace returns the objects of one namespace, in no order.
 func (c *Cache[T]) InNamespace(namespace string) []T {
@@ -101,19 +127,40 @@ func (c *Cache[T]) InNamespace(namespace string) []T {
 
 // ByIndex returns the objects that one of Options.Indexes files under value.
 func (c *Cache[T]) ByIndex(index, value string) []T {
-	found, err := c.objects.ByIndex(index, value)
-	if err != nil {
-		panic(fmt.Sprintf("the cache of %s has no index %q", c.options.Name, index))
+	return c.gather(func(objects cache.Indexer) []any {
+		found, err := objects.ByIndex(index, value)
+		if err != nil {
+			panic(fmt.Sprintf("the cache of %s has no index %q", c.options.Name, index))
+		}
+		return found
+	})
+}
+
+// gather reads every part. An object that moves from one to another may be in both for a moment.
+func (c *Cache[T]) gather(read func(cache.Indexer) []any) []T {
+	all, givers := []T{}, 0
+	for _, part := range *c.parts.Load() {
+		if found := read(part.objects); len(found) > 0 {
+			all, givers = append(all, typed[T](found)...), givers+1
+		}
 	}
-	return typed[T](found)
+	if givers < 2 {
+		return all
+	}
+	byName := make(map[cache.ObjectName]T, len(all))
+	for _, obj := range all {
+		name := cache.MetaObjectToName(obj)
+		byName[name] = newest(byName[name], obj)
+	}
+	return slices.AppendSeq(all[:0], maps.Values(byName))
 }
 
 // Keys returns the namespace and name of every object, in no order.
 func (c *Cache[T]) Keys() []cache.ObjectName {
-	objects := c.objects.List()
+	objects := c.List()
 	keys := make([]cache.ObjectName, len(objects))
 	for i, obj := range objects {
-		keys[i] = cache.MetaObjectToName(obj.(T))
+		keys[i] = cache.MetaObjectToName(obj)
 	}
 	return keys
 }
@@ -148,18 +195,36 @@ func (c *Cache[T]) OnHealth(handle func(error)) {
 // Synced is closed once the first list is in the cache and has been handled.
 func (c *Cache[T]) Synced() <-chan struct{} { return c.synced }
 
+// Attempted is closed once the cache has listed, or has failed to and says so in Err.
+// After Relist, only a list that began later counts.
+func (c *Cache[T]) Attempted() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.attempt
+}
+
+// Relist gives up the watch, which may be behind by any amount, and lists again. Until
+// then, Err says that the cache is not current.
+func (c *Cache[T]) Relist() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.attempt = make(chan struct{})
+	for _, part := range *c.parts.Load() {
+		part.err = c.failure(errRelisting)
+		if part.endRound != nil {
+			part.endRound(errRelisting)
+		}
+	}
+	c.err = c.firstErr()
+	c.noteAttempts()
+}
+
 // Err is nil while the cache follows the server. Otherwise the cache holds what
 // it last saw, and an object's absence proves nothing.
 func (c *Cache[T]) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.err
-}
-
-func (c *Cache[T]) get(key string) (T, bool) {
-	found, _, _ := c.objects.GetByKey(key) // An indexer's reads cannot fail.
-	obj, ok := found.(T)
-	return obj, ok
 }
 
 func (c *Cache[T]) trim(obj T) T {
@@ -182,6 +247,14 @@ func typed[T Object](objects []any) []T {
 		result[i] = obj.(T)
 	}
 	return result
+}
+
+// newest returns the later of two versions of an object, of which a may be nil.
+func newest[T Object](a, b T) T {
+	if isNil(a) || newer(b.GetResourceVersion(), a.GetResourceVersion()) {
+		return b
+	}
+	return a
 }
 
 func keyOf(obj metav1.Object) string { return cache.MetaObjectToName(obj).String() }

@@ -29,7 +29,16 @@ func (c Change[T]) Object() T {
 // Pennant: a Deployment, a Lease, a template. A trace starts here.
 func (c Change[T]) Observed() telemetry.Cause { return telemetry.Observed(c.Object()) }
 
-// Followed is the cause to enqueue with for a work, an add-on or a cluster. It
+// Edited is Observed for what a user edits to change an add-on. A new spec starts a
+// trace even while an earlier change is under way.
+func (c Change[T]) Edited() telemetry.Cause {
+	if !c.Added() && !c.Deleted() && c.Old.GetGeneration() != c.New.GetGeneration() {
+		return c.Observed().Edit()
+	}
+	return c.Observed()
+}
+
+// Followed is the cause to enqueue with for a work, an add-on, a release or a cluster. It
 // continues the trace of the controller that wrote the change.
 func (c Change[T]) Followed() telemetry.Cause {
 	switch {

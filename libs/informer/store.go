@@ -25,9 +25,11 @@ func (c *Cache[T]) Wrote(obj T) {
 	obj = c.trim(obj.DeepCopyObject().(T))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	held, ok := c.get(keyOf(obj))
-	if newer(obj.GetResourceVersion(), c.seen) && (!ok || newer(obj.GetResourceVersion(), held.GetResourceVersion())) {
-		c.assume(obj, false)
+	for _, p := range *c.parts.Load() {
+		held, ok := p.get(keyOf(obj))
+		if p.keeps(obj) && newer(obj.GetResourceVersion(), p.seen) && (!ok || newer(obj.GetResourceVersion(), held.GetResourceVersion())) {
+			p.assume(obj, false)
+		}
 	}
 }
 
@@ -36,49 +38,66 @@ func (c *Cache[T]) Wrote(obj T) {
 func (c *Cache[T]) Deleted(obj T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	held, ok := c.get(keyOf(obj))
-	if ok && held.GetResourceVersion() == obj.GetResourceVersion() && held.GetDeletionTimestamp() == nil {
-		held = held.DeepCopyObject().(T)
-		held.SetDeletionTimestamp(new(metav1.Now()))
-		c.assume(held, true)
+	for _, p := range *c.parts.Load() {
+		held, ok := p.get(keyOf(obj))
+		if ok && held.GetResourceVersion() == obj.GetResourceVersion() && held.GetDeletionTimestamp() == nil {
+			held = held.DeepCopyObject().(T)
+			held.SetDeletionTimestamp(new(metav1.Now()))
+			p.assume(held, true)
+		}
 	}
 }
 
-func (c *Cache[T]) assume(obj T, deleting bool) {
+func (p *Part[T]) get(key string) (T, bool) {
+	found, _, _ := p.objects.GetByKey(key) // An indexer's reads cannot fail.
+	obj, ok := found.(T)
+	return obj, ok
+}
+
+func (p *Part[T]) assume(obj T, deleting bool) {
 	key := keyOf(obj)
-	c.ahead[key] = ownWrite[T]{version: obj.GetResourceVersion(), deleting: deleting, watched: c.watched(key)}
-	c.put(key, obj)
+	p.ahead[key] = ownWrite[T]{version: obj.GetResourceVersion(), deleting: deleting, watched: p.watched(key)}
+	p.put(key, obj)
 }
 
 // watched returns what the watch last reported for key.
-func (c *Cache[T]) watched(key string) T {
-	if write, ok := c.ahead[key]; ok {
+func (p *Part[T]) watched(key string) T {
+	if write, ok := p.ahead[key]; ok {
 		return write.watched
 	}
-	obj, _ := c.get(key)
+	obj, _ := p.get(key)
 	return obj
 }
 
 // put stores obj under key, or removes the key if obj is nil.
-func (c *Cache[T]) put(key string, obj T) {
+func (p *Part[T]) put(key string, obj T) {
 	// An indexer fails only on an object that has no metadata.
 	if !isNil(obj) {
-		_ = c.objects.Update(obj)
-	} else if held, ok := c.get(key); ok {
-		_ = c.objects.Delete(held)
+		_ = p.objects.Update(obj)
+	} else if held, ok := p.get(key); ok {
+		_ = p.objects.Delete(held)
 	}
 }
 
 // learn records that at version the server held obj, or nil, under key.
-func (c *Cache[T]) learn(key string, obj T, version string, listed bool) []Change[T] {
-	old := c.watched(key)
-	if write, ok := c.ahead[key]; ok && !write.settledBy(version) {
-		write.watched = obj
-		c.ahead[key] = write
-	} else {
-		delete(c.ahead, key)
-		c.put(key, obj)
+func (p *Part[T]) learn(key string, obj T, version string, listed bool) []Change[T] {
+	if !isNil(obj) && !p.keeps(obj) {
+		var none T
+		obj = none
 	}
+	old := p.watched(key)
+	if write, ok := p.ahead[key]; ok && !write.settledBy(version) {
+		write.watched = obj
+		p.ahead[key] = write
+	} else {
+		delete(p.ahead, key)
+		p.put(key, obj)
+	}
+	return between(old, obj, listed)
+}
+
+// between returns the changes from one state of a key to another.
+func between[T Object](old, obj T, listed bool) []Change[T] {
 	switch {
 	case isNil(old) && isNil(obj):
 		return nil
@@ -92,60 +111,71 @@ func (c *Cache[T]) learn(key string, obj T, version string, listed bool) []Chang
 }
 
 // observe takes one event from the watch.
-func (c *Cache[T]) observe(obj T, deleted bool) {
+func (p *Part[T]) observe(obj T, deleted bool) {
 	key, version := keyOf(obj), obj.GetResourceVersion()
 	if deleted {
 		var none T
 		obj = none
 	}
-	c.update(version, func() []Change[T] { return c.learn(key, obj, version, false) })
+	p.update(version, func() []Change[T] { return p.learn(key, obj, version, false) })
 }
 
 // replace takes a whole list.
-func (c *Cache[T]) replace(objects []T, version string) {
-	c.update(version, func() (changes []Change[T]) {
-		if newer(c.seen, version) {
-			// The server went back in time, and took our writes with it.
-			for key, write := range c.ahead {
-				c.put(key, write.watched)
-			}
-			clear(c.ahead)
-		}
+func (p *Part[T]) replace(objects []T, version string) {
+	p.update(version, func() (changes []Change[T]) {
+		changes = p.settle(version)
 		listed := make(map[string]T, len(objects))
 		for _, obj := range objects {
 			listed[keyOf(obj)] = obj
-			changes = append(changes, c.learn(keyOf(obj), obj, version, true)...)
+			changes = append(changes, p.learn(keyOf(obj), obj, version, true)...)
 		}
-		for _, key := range c.objects.ListKeys() {
+		for _, key := range p.objects.ListKeys() {
 			if none, ok := listed[key]; !ok {
-				changes = append(changes, c.learn(key, none, version, true)...)
+				changes = append(changes, p.learn(key, none, version, true)...)
 			}
 		}
 		return changes
 	})
 }
 
+// settle ends the writes that a list is past, or all if the server went back in time. Readers
+// have seen them, so they are reported as if by the watch: the list may show them undone.
+func (p *Part[T]) settle(version string) (changes []Change[T]) {
+	for key, write := range p.ahead {
+		if !write.settledBy(version) && !newer(p.seen, version) {
+			continue
+		}
+		delete(p.ahead, key)
+		if held, _ := p.get(key); write.deleting {
+			p.put(key, write.watched)
+		} else {
+			changes = append(changes, between(write.watched, held, true)...)
+		}
+	}
+	return changes
+}
+
 // advance takes a bookmark, and drops writes that the watch passed over because
 // its selectors do not match them.
-func (c *Cache[T]) advance(version string) {
-	c.update(version, func() []Change[T] {
-		for key, write := range c.ahead {
+func (p *Part[T]) advance(version string) {
+	p.update(version, func() []Change[T] {
+		for key, write := range p.ahead {
 			if !write.deleting && write.settledBy(version) {
-				delete(c.ahead, key)
-				c.put(key, write.watched)
+				delete(p.ahead, key)
+				p.put(key, write.watched)
 			}
 		}
 		return nil
 	})
 }
 
-// update edits the cache under its lock, and then tells the handlers.
-func (c *Cache[T]) update(version string, edit func() []Change[T]) {
-	c.mu.Lock()
+// update edits the part under the cache's lock, and then tells the handlers.
+func (p *Part[T]) update(version string, edit func() []Change[T]) {
+	p.cache.mu.Lock()
 	changes := edit()
-	c.seen = version
-	handlers := c.onChange
-	c.mu.Unlock()
+	p.seen = version
+	handlers := p.cache.onChange
+	p.cache.mu.Unlock()
 	for _, change := range changes {
 		for _, handle := range handlers {
 			handle(change)

@@ -29,10 +29,12 @@ func describe(obj *corev1.ConfigMap) string {
 	return string(obj.UID) + obj.ResourceVersion
 }
 
+func whole(c *Cache[*corev1.ConfigMap]) *Part[*corev1.ConfigMap] { return (*c.parts.Load())[0] }
+
 // listedCache returns a cache that has listed "x" with uid "a" at version 10.
 func listedCache() *Cache[*corev1.ConfigMap] {
 	c := New(coreclient.New(nil).ConfigMaps(""), Options[*corev1.ConfigMap]{})
-	c.replace(configMaps{version("a", 10)}, "10")
+	whole(c).replace(configMaps{version("a", 10)}, "10")
 	return c
 }
 
@@ -47,37 +49,46 @@ func TestOwnWritesAndTheWatch(t *testing.T) {
 		{"a write shows at once", func(c cache) { c.Wrote(version("a", 12)) }, "a12", nil},
 		{"an older event does not undo it", func(c cache) {
 			c.Wrote(version("a", 12))
-			c.observe(version("a", 11), false)
+			whole(c).observe(version("a", 11), false)
 		}, "a12", []string{"a10>a11"}},
 		{"its echo reaches the handlers", func(c cache) {
 			c.Wrote(version("a", 12))
-			c.observe(version("a", 12), false)
+			whole(c).observe(version("a", 12), false)
 		}, "a12", []string{"a10>a12"}},
 		{"a late reply does not revive a deleted object", func(c cache) {
-			c.observe(version("a", 13), true)
+			whole(c).observe(version("a", 13), true)
 			c.Wrote(version("a", 12))
 		}, "-", []string{"a10>-"}},
 		{"an older list does not undo it", func(c cache) {
 			c.Wrote(version("b", 14))
-			c.replace(nil, "12")
+			whole(c).replace(nil, "12")
 		}, "b14", []string{"a10>-"}},
 		{"a delete shows as terminating", func(c cache) { c.Deleted(version("a", 10)) }, "a10 terminating", nil},
 		{"a delete ends with its event", func(c cache) {
 			c.Deleted(version("a", 10))
-			c.observe(version("a", 11), true)
+			whole(c).observe(version("a", 11), true)
 		}, "-", []string{"a10>-"}},
-		{"a list reports only differences", func(c cache) { c.replace(configMaps{version("a", 10)}, "20") }, "a10", nil},
+		{"a list reports only differences", func(c cache) { whole(c).replace(configMaps{version("a", 10)}, "20") }, "a10", nil},
 		{"a replaced object is deleted, then added", func(c cache) {
-			c.replace(configMaps{version("b", 15)}, "20")
+			whole(c).replace(configMaps{version("b", 15)}, "20")
 		}, "b15", []string{"a10>-", "->b15"}},
 		{"a restored server wins over our writes", func(c cache) {
 			c.Wrote(version("a", 12))
-			c.replace(configMaps{version("a", 4)}, "5")
-		}, "a4", []string{"a10>a4"}},
-		{"a bookmark drops a write that the watch will never report", func(c cache) {
-			c.observe(version("a", 11), true)
+			whole(c).replace(configMaps{version("a", 4)}, "5")
+		}, "a4", []string{"a10>a12", "a12>a4"}},
+		{"a list that has our write reports it once", func(c cache) {
+			c.Wrote(version("a", 12))
+			whole(c).replace(configMaps{version("a", 12)}, "20")
+		}, "a12", []string{"a10>a12"}},
+		{"what we created is reported gone, though no watch saw it", func(c cache) {
+			whole(c).observe(version("a", 11), true)
 			c.Wrote(version("b", 12))
-			c.advance("13")
+			whole(c).replace(nil, "20")
+		}, "-", []string{"a10>-", "->b12", "b12>-"}},
+		{"a bookmark drops a write that the watch will never report", func(c cache) {
+			whole(c).observe(version("a", 11), true)
+			c.Wrote(version("b", 12))
+			whole(c).advance("13")
 		}, "-", []string{"a10>-"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -110,7 +121,7 @@ func TestReadsNeverGoBehindOwnWrites(t *testing.T) {
 		var lagging []event
 		deliver := func(n int) {
 			for _, e := range lagging[:n] {
-				c.observe(e.obj, e.deleted)
+				whole(c).observe(e.obj, e.deleted)
 			}
 			lagging = lagging[n:]
 		}
@@ -133,8 +144,8 @@ func TestReadsNeverGoBehindOwnWrites(t *testing.T) {
 			}
 		}
 		deliver(len(lagging))
-		if obj, _ := c.Get("", "x"); describe(obj) != describe(server) || len(c.ahead) > 0 {
-			t.Fatalf("seed %d: the cache holds %s and %v, the server %s", seed, describe(obj), c.ahead, describe(server))
+		if obj, _ := c.Get("", "x"); describe(obj) != describe(server) || len(whole(c).ahead) > 0 {
+			t.Fatalf("seed %d: the cache holds %s and %v, the server %s", seed, describe(obj), whole(c).ahead, describe(server))
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"pennant.dev/pennant/libs/ocmclient"
 	"pennant.dev/pennant/libs/shard"
 	"pennant.dev/pennant/libs/telemetry"
+	"pennant.dev/pennant/libs/wire"
 )
 
 // Cluster is a connection to one API server.
@@ -55,7 +56,7 @@ func New(name string, config *rest.Config) (*Cluster, error) {
 		config.BearerToken, config.BearerTokenFile = "", ""
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return guard{watchdog{telemetry.Transport(name, next)}}
+		return guard{watchdog{&restarts{next: telemetry.Transport(name, next)}}}
 	})
 
 	client, err := rest.HTTPClientFor(config)
@@ -65,7 +66,7 @@ func New(name string, config *rest.Config) (*Cluster, error) {
 	c := &Cluster{Name: name, Config: config, HTTP: client}
 	var errs [4]error
 	c.Kube, errs[0] = newKube(config, client)
-	c.Dynamic, errs[1] = dynamic.NewForConfigAndClient(config, client)
+	c.Dynamic, errs[1] = wire.Dynamic(config, client)
 	c.Metadata, errs[2] = metadata.NewForConfigAndClient(config, client)
 	c.Clients, errs[3] = ocmclient.New(config, client)
 	if err := errors.Join(errs[:]...); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -90,6 +91,11 @@ func loadFile(path string) (Credentials, []byte, error) {
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
 		return Credentials{}, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if plugin := config.ExecProvider; plugin != nil {
+		if _, err := exec.LookPath(plugin.Command); err != nil {
+			return Credentials{}, nil, fmt.Errorf("%s gets its token from a program that is not here (%w): name a kubeconfig that has a token or a certificate", path, err)
+		}
 	}
 	podNamespace, _ := os.ReadFile(podNamespaceFile) // Absent outside a pod.
 	namespace := cmp.Or(strings.TrimSpace(string(podNamespace)), file.Contexts[file.CurrentContext].Namespace, "default")

@@ -7,7 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
@@ -33,6 +37,7 @@ type source struct {
 	meta metadata.ResourceInterface
 
 	timedOut atomic.Pointer[time.Time]
+	listOnly atomic.Bool
 }
 
 func newSource(key scope, full dynamic.Interface, meta metadata.Interface) *source {
@@ -51,14 +56,48 @@ func (s *source) get(ctx context.Context, name string) (object metav1.Object, er
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoAnswer)
 	defer cancel()
-	if s.metadataOnly {
-		object, err = s.meta.Get(ctx, name, metav1.GetOptions{})
-	} else {
-		object, err = s.full.Get(ctx, name, metav1.GetOptions{})
+	listOnly := s.listOnly.Load()
+	if !listOnly {
+		object, err = s.getByName(ctx, name)
+	}
+	if listOnly || apierrors.IsForbidden(err) {
+		object, err = s.listByName(ctx, name)
+		s.listOnly.Store(!apierrors.IsForbidden(err))
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errNoAnswer) {
 		s.timedOut.Store(new(time.Now()))
 		return nil, errNoAnswer
+	}
+	return object, err
+}
+
+func (s *source) getByName(ctx context.Context, name string) (metav1.Object, error) {
+	if s.metadataOnly {
+		return s.meta.Get(ctx, name, metav1.GetOptions{})
+	}
+	return s.full.Get(ctx, name, metav1.GetOptions{})
+}
+
+// listByName is a get for a reader that may only list. RBAC cannot give get on every
+// resource without giving it on every subresource, such as nodes/proxy.
+func (s *source) listByName(ctx context.Context, name string) (object metav1.Object, err error) {
+	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
+	var list runtime.Object
+	if s.metadataOnly {
+		list, err = s.meta.List(ctx, options)
+	} else {
+		list, err = s.full.List(ctx, options)
+	}
+	if err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			if found := item.(metav1.Object); found.GetName() == name { // An aggregated API may ignore the selector.
+				object = found
+			}
+			return nil
+		})
+	}
+	if err == nil && object == nil {
+		err = apierrors.NewNotFound(s.resource.GroupResource(), name)
 	}
 	return object, err
 }

@@ -10,8 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"pennant.dev/pennant/libs/wire"
 )
 
 // State is what is known of one object. The zero State is an absent object.
@@ -37,11 +38,11 @@ func (s State) Content() (map[string]any, error) { return decode(s.kept) }
 func (s State) Final() (map[string]any, error) { return decode(s.final) }
 
 func decode(kept []byte) (map[string]any, error) {
-	content := map[string]any{}
 	if len(kept) == 0 {
-		return content, nil
+		return map[string]any{}, nil
 	}
-	if err := kubejson.Unmarshal(kept, &content); err != nil {
+	content, err := wire.Object(kept)
+	if err != nil {
 		return nil, fmt.Errorf("decoding the cached object: %w", err)
 	}
 	return content, nil

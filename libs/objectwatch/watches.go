@@ -28,7 +28,7 @@ import (
 const DefaultPollInterval = 10 * time.Second
 
 // ErrNotTracked is in the State of an object that its owner does not track,
-// perhaps because it has just been released.
+// perhaps because it has just been forgotten.
 var ErrNotTracked = errors.New("the object is not tracked")
 
 // Ref names an object. Namespace is empty for a cluster-scoped one.
@@ -102,10 +102,15 @@ func (w *Watches[K]) Track(ctx context.Context, owner K, objects map[Ref]Fields)
 	return nil
 }
 
-// Release forgets all that owner follows.
-func (w *Watches[K]) Release(owner K) {
+// Forget drops all that owner follows.
+func (w *Watches[K]) Forget(owner K) {
 	w.replace(owner, nil)
 }
+
+// Release is the former name of [Watches.Forget].
+//
+// Deprecated: Use [Watches.Forget].
+func (w *Watches[K]) Release(owner K) { w.Forget(owner) }
 
 // Get returns the state of a tracked object. It makes a request only if nothing
 // is known of the object yet.
@@ -116,6 +121,16 @@ func (w *Watches[K]) Get(ctx context.Context, owner K, ref Ref) State {
 // Read is like Get, but always asks the API server.
 func (w *Watches[K]) Read(ctx context.Context, owner K, ref Ref) State {
 	return w.lookup(ctx, owner, ref, true)
+}
+
+// Doubt has the next event or poll of an object reach OnChange, even if it is as the one
+// before. It is for an owner that has seen the object in another state meanwhile.
+func (w *Watches[K]) Doubt(owner K, ref Ref) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if e := w.owners[owner][ref]; e != nil {
+		e.known = false
+	}
 }
 
 func (w *Watches[K]) lookup(ctx context.Context, owner K, ref Ref, live bool) State {

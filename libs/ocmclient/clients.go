@@ -11,8 +11,8 @@ import (
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	addonapi "open-cluster-management.io/api/addon/v1alpha1"
 	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
@@ -26,6 +26,8 @@ import (
 	workv1 "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	clusterapi "open-cluster-management.io/api/cluster/v1"
 	workapi "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/wire"
 )
 
 // Clients are lenient in the API versions that Pennant speaks.
@@ -38,10 +40,10 @@ type Clients struct {
 // New builds the clientsets on one connection.
 func New(config *rest.Config, client *http.Client) (Clients, error) {
 	var errs []error
-	lenientClient := func(version metav1.GroupVersion, codecs serializer.CodecFactory) rest.Interface {
+	lenientClient := func(version metav1.GroupVersion, scheme *runtime.Scheme) rest.Interface {
 		config := rest.CopyConfig(config)
 		config.APIPath, config.GroupVersion = "/apis", new(schema.GroupVersion(version))
-		config.NegotiatedSerializer = lenientCodecs{codecs.WithoutConversion()}
+		config.NegotiatedSerializer = lenientCodecs{wire.Codecs(scheme)}
 		lenient, err := rest.RESTClientForConfigAndClient(config, client)
 		errs = append(errs, err)
 		return lenient
@@ -50,9 +52,9 @@ func New(config *rest.Config, client *http.Client) (Clients, error) {
 	clusters, errClusters := clusterclient.NewForConfigAndClient(config, client)
 	works, errWorks := workclient.NewForConfigAndClient(config, client)
 	clients := Clients{
-		Addon:   addonClientset{addons, addonv1alpha1.New(lenientClient(addonapi.GroupVersion, addonscheme.Codecs))},
-		Cluster: clusterClientset{clusters, clusterv1.New(lenientClient(clusterapi.GroupVersion, clusterscheme.Codecs))},
-		Work:    workClientset{works, workv1.New(lenientClient(workapi.GroupVersion, workscheme.Codecs))},
+		Addon:   addonClientset{addons, addonv1alpha1.New(lenientClient(addonapi.GroupVersion, addonscheme.Scheme))},
+		Cluster: clusterClientset{clusters, clusterv1.New(lenientClient(clusterapi.GroupVersion, clusterscheme.Scheme))},
+		Work:    workClientset{works, workv1.New(lenientClient(workapi.GroupVersion, workscheme.Scheme))},
 	}
 	return clients, errors.Join(append(errs, errAddons, errClusters, errWorks)...)
 }

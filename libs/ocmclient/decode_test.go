@@ -5,8 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"open-cluster-management.io/api/client/cluster/clientset/versioned/scheme"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"pennant.dev/pennant/libs/wire"
 )
 
 func cluster(name, spec, status string) string {
@@ -17,7 +21,10 @@ func cluster(name, spec, status string) string {
 func decodeList(items ...string) (*clusterv1.ManagedClusterList, error) {
 	data := `{"apiVersion":"cluster.open-cluster-management.io/v1","kind":"ManagedClusterList","items":[` + strings.Join(items, ",") + `]}`
 	list := &clusterv1.ManagedClusterList{}
-	_, _, err := lenient{scheme.Codecs.UniversalDeserializer()}.Decode([]byte(data), nil, list)
+	decoder, err := runtime.NewClientNegotiator(lenientCodecs{wire.Codecs(scheme.Scheme)}, schema.GroupVersion(clusterv1.GroupVersion)).Decoder(runtime.ContentTypeJSON, nil)
+	if err == nil {
+		_, _, err = decoder.Decode([]byte(data), nil, list)
+	}
 	return list, err
 }
 

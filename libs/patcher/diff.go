@@ -5,25 +5,23 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/telemetry"
+	"pennant.dev/pennant/libs/wire"
 )
 
-// fields is one level of a JSON object.
-type fields map[string]json.RawMessage
+// fields is a JSON object.
+type fields = map[string]any
 
 // statusPatch returns the merge patch between two statuses, or nil if they are equal.
 func statusPatch(before, after telemetry.Object) ([]byte, []telemetry.Transition, error) {
-	old, errOld := json.Marshal(map[string]any{"status": telemetry.StatusOf(before)})
-	edited, errEdited := json.Marshal(map[string]any{"status": telemetry.StatusOf(after)})
-	if err := errors.Join(errOld, errEdited); err != nil {
-		return nil, nil, err
-	}
-	changed, err := difference(old, edited)
+	old, edited, err := asFields(fields{"status": telemetry.StatusOf(before)}, fields{"status": telemetry.StatusOf(after)})
+	changed := difference(old, edited)
 	if err != nil || len(changed) == 0 {
 		return nil, nil, err
 	}
@@ -70,59 +68,80 @@ func metadataOf(obj metav1.Object) metadata {
 }
 
 func differenceOf[V any](before, after V) (fields, error) {
-	old, errOld := json.Marshal(before)
-	edited, errEdited := json.Marshal(after)
-	if err := errors.Join(errOld, errEdited); err != nil {
-		return nil, err
-	}
-	return difference(old, edited)
+	old, edited, err := asFields(before, after)
+	return difference(old, edited), err
 }
 
-func difference(old, edited []byte) (fields, error) {
+// asFields returns two values as the server would read them, or none if they encode alike.
+func asFields[V any](before, after V) (old, edited fields, _ error) {
+	oldJSON, errOld := json.Marshal(before)
+	editedJSON, errEdited := json.Marshal(after)
+	if err := errors.Join(errOld, errEdited); err != nil || bytes.Equal(oldJSON, editedJSON) {
+		return nil, nil, err
+	}
+	old, errOld = wire.Object(oldJSON)
+	edited, errEdited = wire.Object(editedJSON)
+	return old, edited, errors.Join(errOld, errEdited)
+}
+
+// difference returns the merge patch, of RFC 7386, that turns old into edited.
+func difference(old, edited fields) fields {
 	changed := fields{}
-	if bytes.Equal(old, edited) {
-		return changed, nil
+	for name := range old {
+		if _, kept := edited[name]; !kept {
+			changed[name] = nil
+		}
 	}
-	patch, err := jsonpatch.CreateMergePatch(old, edited)
-	if err != nil {
-		return nil, err
+	for name, value := range edited {
+		was, existed := old[name]
+		wasObject, wasOne := was.(fields)
+		if object, isOne := value.(fields); wasOne && isOne {
+			if inner := difference(wasObject, object); len(inner) > 0 {
+				changed[name] = inner
+			}
+		} else if !existed || !reflect.DeepEqual(was, value) {
+			changed[name] = value
+		}
 	}
-	return changed, json.Unmarshal(patch, &changed)
+	return changed
 }
 
 // locked encodes a patch that the server applies only to this version of obj.
 func locked(patch fields, obj metav1.Object, metadata fields) ([]byte, error) {
-	var errs [3]error
-	metadata["uid"], errs[0] = json.Marshal(obj.GetUID())
-	metadata["resourceVersion"], errs[1] = json.Marshal(obj.GetResourceVersion())
-	patch["metadata"], errs[2] = json.Marshal(metadata)
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, err
-	}
+	metadata["uid"], metadata["resourceVersion"] = obj.GetUID(), obj.GetResourceVersion()
+	patch["metadata"] = metadata
 	return json.Marshal(patch)
 }
 
-// transitions lists the conditions whose status or reason differs between two
-// encoded objects.
-func transitions(old, edited []byte) []telemetry.Transition {
-	type condition struct{ Type, Status, Reason string }
-	conditionsIn := func(encoded []byte) []condition {
-		var obj struct {
-			Status struct{ Conditions []condition }
-		}
-		_ = json.Unmarshal(encoded, &obj) // A status of another shape has no transitions.
-		return obj.Status.Conditions
-	}
+// transitions lists the conditions whose status or reason differs between two objects.
+func transitions(old, edited fields) []telemetry.Transition {
 	before := conditionsIn(old)
 	var found []telemetry.Transition
 	for _, c := range conditionsIn(edited) {
 		var was condition
-		if i := slices.IndexFunc(before, func(b condition) bool { return b.Type == c.Type }); i >= 0 {
+		if i := slices.IndexFunc(before, func(b condition) bool { return b.kind == c.kind }); i >= 0 {
 			was = before[i]
 		}
-		if was != c {
-			found = append(found, telemetry.Transition{Type: c.Type, OldStatus: was.Status, OldReason: was.Reason, Status: c.Status, Reason: c.Reason})
+		if was != c && c.kind != api.TraceCondition {
+			found = append(found, telemetry.Transition{Type: c.kind, OldStatus: was.status, OldReason: was.reason, Status: c.status, Reason: c.reason})
 		}
+	}
+	return found
+}
+
+type condition struct{ kind, status, reason string }
+
+// conditionsIn finds none in a status of another shape.
+func conditionsIn(obj fields) (found []condition) {
+	status, _ := obj["status"].(fields)
+	list, _ := status["conditions"].([]any)
+	for _, item := range list {
+		c, _ := item.(fields)
+		text := func(name string) string {
+			value, _ := c[name].(string)
+			return value
+		}
+		found = append(found, condition{text("type"), text("status"), text("reason")})
 	}
 	return found
 }

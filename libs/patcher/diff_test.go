@@ -1,8 +1,11 @@
 package patcher
 
 import (
+	"encoding/json"
+	"math/rand/v2"
 	"testing"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -79,5 +82,34 @@ func TestStatusPatch(t *testing.T) {
 	wantTransitions := []telemetry.Transition{{Type: "Available", OldStatus: "True", OldReason: "Up", Status: "False", Reason: "Down"}}
 	if diff := cmp.Diff(wantTransitions, transitions); diff != "" {
 		t.Errorf("transitions (-want +got):\n%s", diff)
+	}
+}
+
+func randomObject(random *rand.Rand, depth int) fields {
+	object := fields{}
+	for range random.IntN(4) {
+		values := []any{"a", "b", 1, true, []any{}, []any{1, "a"}, []any{fields{"a": 1}}}
+		if depth > 0 {
+			values = append(values, randomObject(random, depth-1), randomObject(random, depth-1), randomObject(random, depth-1))
+		}
+		object[string(rune('a'+random.IntN(3)))] = values[random.IntN(len(values))]
+	}
+	return object
+}
+
+func TestDifferenceIsTheSmallestMergePatch(t *testing.T) {
+	for seed := range uint64(2000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		before, after := randomObject(random, 2), randomObject(random, 2)
+		changed, err := differenceOf(before, after)
+		if err != nil {
+			t.Fatal(err)
+		}
+		old, _ := json.Marshal(before)
+		edited, _ := json.Marshal(after)
+		got, _ := json.Marshal(changed)
+		if want, err := jsonpatch.CreateMergePatch(old, edited); err != nil || string(got) != string(want) {
+			t.Fatalf("seed %d: from %s to %s: got %s, want %s (%v)", seed, old, edited, got, want, err)
+		}
 	}
 }

@@ -19,6 +19,10 @@ import (
 	"pennant.dev/pennant/libs/telemetry"
 )
 
+// patchOptions spare the server a search for unknown and repeated fields, which takes it
+// another pass over each patch. What was encoded from a Go type has neither.
+var patchOptions = metav1.PatchOptions{FieldValidation: metav1.FieldValidationIgnore}
+
 // Client is the part of a typed client that writes.
 type Client[T informer.Object] interface {
 	Create(context.Context, T, metav1.CreateOptions) (T, error)
@@ -54,8 +58,14 @@ func (p *Patcher[T]) Status(ctx context.Context, obj T, edit func(T)) (T, error)
 	if err != nil || patch == nil {
 		return obj, failure("encoding the status of", obj, err)
 	}
+	// Trace context only rides on a write that is made anyway.
 	ctx, write := telemetry.StartWrite(ctx, "patch")
-	written, err := p.client(obj.GetNamespace()).Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	if write.CarryStatus(obj, edited) {
+		if patch, _, err = statusPatch(obj, edited); err != nil || patch == nil {
+			return obj, failure("encoding the status of", obj, err)
+		}
+	}
+	written, err := p.client(obj.GetNamespace()).Patch(ctx, obj.GetName(), types.MergePatchType, patch, patchOptions, "status")
 	if err != nil {
 		write.End(ctx, obj, err)
 		return obj, failure("writing the status of", obj, err)
@@ -74,7 +84,7 @@ func (p *Patcher[T]) Patch(ctx context.Context, obj T, edit func(T)) (T, error) 
 	if err != nil || patch == nil {
 		return obj, failure("encoding", obj, err)
 	}
-	written, err := p.client(obj.GetNamespace()).Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+	written, err := p.client(obj.GetNamespace()).Patch(ctx, obj.GetName(), types.MergePatchType, patch, patchOptions)
 	write.End(ctx, obj, err)
 	if err != nil {
 		return obj, failure("patching", obj, err)

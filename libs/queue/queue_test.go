@@ -125,6 +125,25 @@ func TestErrorsBackOffUpToALimit(t *testing.T) {
 	})
 }
 
+func TestAKeyKnowsHowLongItHasBeenTried(t *testing.T) {
+	var queue *Queue[string]
+	var got []time.Duration
+	play := inTurn(fail, fail, takeASecond)
+	reconcile := func(ctx context.Context, key string) (Result, error) {
+		defer func() { got = append(got, queue.TryingFor(key)) }()
+		return play(ctx, key)
+	}
+	runBench(t, Controller[string]{Reconcile: reconcile}, func(b *bench) {
+		queue = b.queue
+		b.add()
+		time.Sleep(time.Minute)
+		b.add()
+	})
+	if want := []time.Duration{0, 10 * ms, 1030 * ms, 0}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestAPanicIsRetried(t *testing.T) {
 	explode := func(context.Context) (Result, error) { panic("bad object") }
 	runBench(t, Controller[string]{Reconcile: inTurn(explode)}, func(b *bench) {
@@ -174,12 +193,12 @@ func TestShutdownDrainsForABoundedTime(t *testing.T) {
 	}
 }
 
-func TestALostKeyIsReleasedAndAGainedOneReconciled(t *testing.T) {
-	released := make(chan string, 8)
-	runBench(t, Controller[string]{Release: func(key string) { released <- key }}, func(b *bench) {
+func TestALostKeyIsForgottenAndAGainedOneReconciled(t *testing.T) {
+	forgotten := make(chan string, 8)
+	runBench(t, Controller[string]{Forget: func(key string) { forgotten <- key }}, func(b *bench) {
 		b.become(ousted)
-		if len(released) != 1 {
-			b.Errorf("the key was released %d times", len(released))
+		if len(forgotten) != 1 {
+			b.Errorf("the key was forgotten %d times", len(forgotten))
 		}
 		b.add()
 		time.Sleep(time.Second)

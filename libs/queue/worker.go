@@ -25,6 +25,8 @@ func (q *Queue[K]) Run(ctx context.Context, workers int) {
 	inFlight, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 
+	workers = max(workers, q.controller.MinWorkers)
+	q.lanes.staff(workers)
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() {
@@ -34,6 +36,7 @@ func (q *Queue[K]) Run(ctx context.Context, workers int) {
 					return
 				}
 				q.process(inFlight, key)
+				q.lanes.done(key)
 				q.keys.Done(key)
 			}
 		})
@@ -45,11 +48,11 @@ func (q *Queue[K]) Run(ctx context.Context, workers int) {
 }
 
 func (q *Queue[K]) process(ctx context.Context, key K) {
-	causes := q.takeCauses(key)
-	if !q.Owns(key) {
-		q.keys.Forget(key)
-		if q.controller.Release != nil {
-			q.controller.Release(key)
+	causes, began := q.begin(key), q.shard.View()
+	if !q.ownsIn(began, key) {
+		q.forgive(key)
+		if q.controller.Forget != nil {
+			q.controller.Forget(key)
 		}
 		return
 	}
@@ -57,11 +60,13 @@ func (q *Queue[K]) process(ctx context.Context, key K) {
 		causes = []telemetry.Cause{telemetry.Because("timer")}
 	}
 
-	ctx, cancel := context.WithTimeout(shard.Guard(ctx, func() bool { return q.Owns(key) }), q.controller.Timeout)
+	// A key that was lost and regained meanwhile may have been decided on an empty cache.
+	owns := func() bool { return q.Owns(key) && q.shard.View().CachedSince(began, q.controller.ShardKey(key)) }
+	ctx, cancel := context.WithTimeout(shard.Guard(ctx, owns), q.controller.Timeout)
 	defer cancel()
-	ctx, record := telemetry.StartReconcile(ctx, q.controller.Name, fmt.Sprint(key), causes)
+	ctx, trace := telemetry.StartReconcile(ctx, q.controller.Name, fmt.Sprint(key), causes)
 	result, err := q.reconcile(ctx, key)
-	record.End(err)
+	trace.End(err)
 
 	outcome := outcomeOf(err)
 	reconciles.WithLabelValues(q.controller.Name, outcome).Inc()
@@ -69,7 +74,9 @@ func (q *Queue[K]) process(ctx context.Context, key K) {
 		q.keys.AddAfter(key, time.Until(result.at))
 	}
 	if err == nil {
-		q.keys.Forget(key)
+		if !result.unfinished {
+			q.forgive(key)
+		}
 		return
 	}
 	level := slog.LevelError
@@ -77,7 +84,7 @@ func (q *Queue[K]) process(ctx context.Context, key K) {
 		level = slog.LevelDebug
 	}
 	slog.Log(ctx, level, "reconcile failed, retrying", "error", err)
-	q.restoreCauses(key, causes)
+	q.restoreCauses(key, trace.Retry(causes))
 	q.keys.AddRateLimited(key)
 }
 

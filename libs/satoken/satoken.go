@@ -19,22 +19,39 @@ type Claims struct {
 	Expires   time.Time
 }
 
+type payload struct {
+	Issued     int64 `json:"iat"`
+	Expires    int64 `json:"exp"`
+	Kubernetes struct {
+		Namespace      string
+		ServiceAccount struct{ UID types.UID }
+	} `json:"kubernetes.io"`
+}
+
 // Parse returns false for anything but a JSON Web Token that expires.
 func Parse(token string) (Claims, bool) {
+	p, ok := read(token)
+	if !ok {
+		return Claims{}, false
+	}
+	return Claims{p.Kubernetes.Namespace, p.Kubernetes.ServiceAccount.UID, time.Unix(p.Expires, 0)}, true
+}
+
+// Issued returns when a token was issued, on its issuer's clock. That is the zero
+// time for a token that [Parse] refuses.
+func Issued(token string) time.Time {
+	if p, ok := read(token); ok {
+		return time.Unix(p.Issued, 0)
+	}
+	return time.Time{}
+}
+
+func read(token string) (p payload, ok bool) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
-		return Claims{}, false
-	}
-	var payload struct {
-		Expires    int64 `json:"exp"`
-		Kubernetes struct {
-			Namespace      string
-			ServiceAccount struct{ UID types.UID }
-		} `json:"kubernetes.io"`
+		return p, false
 	}
 	decoded, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(decoded, &payload) != nil || payload.Expires == 0 {
-		return Claims{}, false
-	}
-	return Claims{payload.Kubernetes.Namespace, payload.Kubernetes.ServiceAccount.UID, time.Unix(payload.Expires, 0)}, true
+	ok = err == nil && json.Unmarshal(decoded, &p) == nil && p.Expires != 0
+	return p, ok
 }

@@ -25,3 +25,14 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	for _, payload := range []string{`{"exp":2,"iat":1}`, `{"exp":"x"}`, `{"iat":1}`, `[]`} {
+		f.Add("a." + base64.RawURLEncoding.EncodeToString([]byte(payload)) + ".b")
+	}
+	f.Fuzz(func(t *testing.T, token string) {
+		if claims, ok := Parse(token); !ok && (claims != Claims{} || !Issued(token).IsZero()) || ok && claims.Expires.Unix() == 0 {
+			t.Errorf("%q gives %+v and %v", token, claims, ok)
+		}
+	})
+}

@@ -1,7 +1,10 @@
 package shard
 
 import (
+	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"log/slog"
 	"slices"
@@ -50,9 +53,19 @@ type Member struct {
 	state  atomic.Pointer[state]
 	failed atomic.Pointer[error] // Of the last renewal.
 
+	abilities []string
+	catchUp   func(context.Context) <-chan struct{}
+	caches    []dividedCache
+	// news has a value while the Lease has something new to say.
+	news chan struct{}
+
 	mu          sync.Mutex // Orders changes of state, and their delivery.
 	overdue     *time.Timer
 	subscribers []func(before, after View)
+	started     bool
+	standing    standing
+	// awaitsHeirs says that it serves buckets which others could take over.
+	awaitsHeirs bool
 }
 
 type state struct {
@@ -63,9 +76,16 @@ type state struct {
 // NewID returns a replica ID that is unique to this process.
 func NewID(service string) string { return service + "-" + strings.ToLower(rand.Text()[:10]) }
 
+// IDAt returns the ID of the replica in a seat: a place that only one process can have at a
+// time. One that is restarted there renews its predecessor's Lease, and so has its keys at once.
+func IDAt(service string, seat ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(seat, "\x00")))
+	return service + "-" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:10])
+}
+
 // NewMember returns a member that owns nothing until it is run.
 func NewMember(leases coordinationclient.LeaseInterface, group Group, id string) *Member {
-	m := &Member{Roster: NewRoster(leases, group), id: id, group: group, leases: leases}
+	m := &Member{Roster: NewRoster(leases, group), id: id, group: group, leases: leases, news: make(chan struct{}, 1)}
 	m.state.Store(&state{view: View{Self: id}})
 	m.Roster.Leases.OnChange(func(change informer.Change[*coordinationv1.Lease]) { m.observe(change, time.Now()) })
 	return m
@@ -90,12 +110,12 @@ func (m *Member) OnChange(handle func(before, after View)) {
 // Err says why the member is not working, or is nil.
 func (m *Member) Err() error {
 	if m.View().Active {
-		return nil
+		return m.fillErr()
 	}
 	if err := m.failed.Load(); err != nil {
 		return *err
 	}
-	return errors.New("waiting for this replica's Lease")
+	return errors.Join(errors.New("waiting for this replica's Lease"), m.fillErr())
 }
 
 func (m *Member) observe(change informer.Change[*coordinationv1.Lease], now time.Time) {
@@ -114,7 +134,7 @@ func (m *Member) observe(change informer.Change[*coordinationv1.Lease], now time
 		return
 	}
 	next.view.Members = m.Roster.live(next.confirmed)
-	m.publish(next)
+	m.advance(next)
 }
 
 func (m *Member) watchForLapse(in time.Duration) {
@@ -137,18 +157,24 @@ func (m *Member) lapseIfOverdue(now time.Time) {
 
 func (m *Member) publish(next state) {
 	before, after := m.state.Swap(&next).view, next.view
-	if before.Active == after.Active && slices.Equal(before.Members, after.Members) {
-		return
+	regrouped := before.Active != after.Active || !slices.Equal(before.Members, after.Members)
+	if regrouped {
+		m.report(after)
 	}
-	membersGauge.Set(float64(len(after.Members)))
-	if after.Active {
+	if regrouped || after.Share != nil && *before.Share != *after.Share {
+		for _, handle := range m.subscribers {
+			handle(before, after)
+		}
+	}
+}
+
+func (m *Member) report(view View) {
+	membersGauge.Set(float64(len(view.Members)))
+	if view.Active {
 		activeGauge.Set(1)
-		slog.Info("replicas changed", "replica", m.id, "members", after.Members)
+		slog.Info("replicas changed", "replica", m.id, "members", view.Members)
 	} else {
 		activeGauge.Set(0)
 		slog.Warn("this replica's Lease is overdue, so it stops writing", "replica", m.id)
-	}
-	for _, handle := range m.subscribers {
-		handle(before, after)
 	}
 }

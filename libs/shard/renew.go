@@ -14,71 +14,109 @@ import (
 
 const (
 	retryInterval = 500 * time.Millisecond
-	leaveTimeout  = 2 * time.Second
-	// catchUpTime lets a process that was frozen read what waits in its watches.
-	// Rejoining first, it could lay an old input over what another replica wrote.
-	catchUpTime = 2 * time.Second
+	leaveTimeout  = 5 * time.Second
 )
 
 // Run joins the group and renews the Lease until ctx ends. Then it deletes the
 // Lease, which hands this replica's keys over at once.
 func (m *Member) Run(ctx context.Context) {
 	defer m.leave(ctx)
+	if !m.awaitRoster(ctx) {
+		return
+	}
+	m.prepare(ctx)
 	var lease *coordinationv1.Lease
-	for {
-		var err error
-		began, pause := time.Now(), RenewInterval
-		if lease, err = m.renew(ctx, lease); err == nil {
-			m.failed.Store(nil)
-			m.sweep(ctx)
-		} else if ctx.Err() == nil {
-			lease, pause = nil, retryInterval
-			err = fmt.Errorf("renewing the Lease %s: %w", m.id, err)
-			if m.failed.Swap(&err) == nil {
-				slog.Warn("cannot renew this replica's Lease, retrying", "error", err)
+	var caughtUp <-chan struct{} // Nil unless the process is catching up.
+	for last := time.Now(); ctx.Err() == nil; {
+		now := time.Now()
+		if frozen := now.Sub(last) >= leaseDuration; frozen && m.catchUp != nil {
+			slog.Warn("this replica stood still for longer than its Lease, so it lists again before it rejoins", "replica", m.id)
+			caughtUp = m.catchUp(ctx)
+		}
+		last = now
+
+		pause := retryInterval
+		if caughtUp == nil {
+			if lease = m.renewOnce(ctx, lease, now); lease != nil {
+				pause = RenewInterval
 			}
 		}
-		if !sleep(ctx, pause) {
-			return
-		}
-		if frozen := time.Since(began) >= leaseDuration; frozen && !sleep(ctx, catchUpTime) {
-			return
+		select {
+		case <-ctx.Done():
+		case <-caughtUp:
+			caughtUp = nil
+		case <-m.news:
+		case <-time.After(pause):
 		}
 	}
 }
 
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
+// OnWaking sets how a process that was frozen catches up. It rejoins only once the
+// channel is closed, or it could lay an old input over what another replica wrote.
+// Call it before the member is run.
+func (m *Member) OnWaking(catchUp func(context.Context) <-chan struct{}) { m.catchUp = catchUp }
+
+// awaitRoster keeps a replica that could never see its own Lease from being given keys.
+// Meanwhile it takes itself to be alone, for the controllers that report that outage.
+func (m *Member) awaitRoster(ctx context.Context) bool {
 	select {
+	case <-m.Roster.Leases.Synced():
+		return true
+	default:
+	}
+	m.mu.Lock()
+	m.publish(state{view: View{Self: m.id, Members: []string{m.id}, Share: m.View().Share}})
+	m.mu.Unlock()
+	select {
+	case <-m.Roster.Leases.Synced():
+		return true
 	case <-ctx.Done():
 		return false
-	case <-time.After(d):
-		return true
 	}
+}
+
+// renewOnce returns nil after a failure. The renewal bears the time at which the process
+// was last known not to have been frozen, so one that is sent after a freeze is overdue.
+func (m *Member) renewOnce(ctx context.Context, lease *coordinationv1.Lease, now time.Time) *coordinationv1.Lease {
+	lease, err := m.renew(ctx, lease, now)
+	if err == nil {
+		m.failed.Store(nil)
+		m.sweep(ctx)
+		return lease
+	}
+	if err = fmt.Errorf("renewing the Lease %s: %w", m.id, err); ctx.Err() == nil && m.failed.Swap(&err) == nil {
+		slog.Warn("cannot renew this replica's Lease, retrying", "error", err)
+	}
+	return nil
 }
 
 // renew writes the Lease, first reading it if the last write left it in doubt.
-func (m *Member) renew(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
+func (m *Member) renew(ctx context.Context, lease *coordinationv1.Lease, now time.Time) (*coordinationv1.Lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, overdueAfter-RenewInterval)
 	defer cancel()
 	if lease == nil {
 		var err error
 		lease, err = m.leases.Get(ctx, m.id, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			return m.leases.Create(ctx, m.renewed(metav1.ObjectMeta{Name: m.id}), metav1.CreateOptions{})
+			return m.leases.Create(ctx, m.renewed(metav1.ObjectMeta{Name: m.id}, now), metav1.CreateOptions{})
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return m.leases.Update(ctx, m.renewed(lease.ObjectMeta), metav1.UpdateOptions{})
+	return m.leases.Update(ctx, m.renewed(lease.ObjectMeta, now), metav1.UpdateOptions{})
 }
 
-func (m *Member) renewed(metadata metav1.ObjectMeta) *coordinationv1.Lease {
-	metadata.Labels = m.group.labels()
+func (m *Member) renewed(metadata metav1.ObjectMeta, now time.Time) *coordinationv1.Lease {
+	m.mu.Lock()
+	metadata.Labels, metadata.Annotations = m.group.labels(), m.standing.annotations()
+	m.mu.Unlock()
+	for _, ability := range m.abilities {
+		metadata.Labels[abilityPrefix+ability] = "true"
+	}
 	return &coordinationv1.Lease{ObjectMeta: metadata, Spec: coordinationv1.LeaseSpec{
 		HolderIdentity:       &m.id,
 		LeaseDurationSeconds: new(int32(leaseDuration / time.Second)),
-		RenewTime:            new(metav1.NowMicro()),
+		RenewTime:            new(metav1.NewMicroTime(now)),
 	}}
 }
 

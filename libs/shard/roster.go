@@ -41,6 +41,7 @@ type Roster struct {
 type sighting struct {
 	seen    time.Time // When this process last saw the Lease change.
 	expires time.Time
+	standing
 }
 
 // NewRoster returns the roster of a group, whose Leases are in leases' namespace.
@@ -84,7 +85,7 @@ func (r *Roster) observe(change informer.Change[*coordinationv1.Lease], now time
 		renewed = now.Add(-min(age(lease, now), time.Hour))
 	}
 	duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-	r.sightings[lease.Name] = sighting{seen: now, expires: renewed.Add(duration)}
+	r.sightings[lease.Name] = sighting{seen: now, expires: renewed.Add(duration), standing: standingIn(lease)}
 }
 
 // age returns how long ago a Lease says that it was renewed.
@@ -100,6 +101,20 @@ func (r *Roster) live(at time.Time) []string {
 	return r.names(func(s sighting) bool { return s.expires.After(at) })
 }
 
+// peers returns how some replicas stand. One whose Lease has just gone has nothing cached.
+func (r *Roster) peers(ids []string) []peer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	peers := make([]peer, len(ids))
+	for i, id := range ids {
+		peers[i] = peer{id, standing{divides: true}}
+		if s, ok := r.sightings[id]; ok {
+			peers[i].standing = s.standing
+		}
+	}
+	return peers
+}
+
 // abandoned returns the Leases that this process has itself seen run out.
 func (r *Roster) abandoned(at time.Time) []string {
 	return r.names(func(s sighting) bool { return !s.expires.After(at) && at.Sub(s.seen) > leaseDuration })
@@ -112,7 +127,7 @@ func (r *Roster) pardon(since, now time.Time) {
 	defer r.mu.Unlock()
 	for name, s := range r.sightings {
 		if s.expires.After(since) {
-			r.sightings[name] = sighting{seen: now, expires: now.Add(leaseDuration)}
+			r.sightings[name] = sighting{seen: now, expires: now.Add(leaseDuration), standing: s.standing}
 		}
 	}
 }

@@ -2,6 +2,9 @@
 // leader: each replica keeps a Lease, and a key belongs to the live replica with
 // the highest rendezvous hash. Leases do not fence, so for a moment two replicas
 // may both act on a key; writes under a resourceVersion make that harmless.
+//
+// A service can divide its caches too. Its keys then move in buckets, which its
+// objects name in a label, and each Lease says which buckets its replica has cached.
 package shard
 
 import (
@@ -9,6 +12,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // View is one replica's belief about who owns what.
@@ -19,13 +24,32 @@ type View struct {
 	Members []string
 	// Active is false before the replica has joined, and while its renewal is overdue.
 	Active bool
+	// Share is nil unless the service has divided caches.
+	Share *Share
 }
 
 // Owns reports whether this replica may act on key.
 func (v View) Owns(key string) bool { return v.Active && v.Assigned(key) }
 
 // Assigned reports whether key falls to this replica, even if its renewal is overdue.
-func (v View) Assigned(key string) bool { return len(v.Members) > 0 && Owner(v.Members, key) == v.Self }
+func (v View) Assigned(key string) bool { return v.assigned(key, bucketOf(key)) }
+
+// Receives is Assigned for work on one object of a divided cache, which belongs to key.
+// A [Stray] falls to the replica that it reaches.
+func (v View) Receives(obj metav1.Object, key string) bool { return v.assigned(key, placeOf(obj, key)) }
+
+func (v View) assigned(key string, b bucket) bool {
+	if v.Share != nil && (v.Share.byBucket || !v.Share.serves.has(b)) {
+		return v.Share.serves.has(b)
+	}
+	return len(v.Members) > 0 && Owner(v.Members, key) == v.Self
+}
+
+// CachedSince reports whether the objects of key have not left the caches since an earlier view.
+func (v View) CachedSince(earlier View, key string) bool {
+	b := bucketOf(key)
+	return v.Share == nil || v.Share.drops[b] == earlier.Share.drops[b]
+}
 
 // Owner returns the member that key belongs to.
 func Owner(members []string, key string) string {

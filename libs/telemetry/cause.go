@@ -12,6 +12,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"pennant.dev/pennant/libs/traceid"
 )
 
 // Object is any Kubernetes object.
@@ -26,6 +28,26 @@ type Cause struct {
 	what   string
 	parent trace.SpanContext
 	link   trace.SpanContext
+	edit   bool
+	// earlier is what another queue has done about it since.
+	earlier *step
+}
+
+func (c Cause) isEdit() bool { return c.edit }
+
+// Edit marks a cause as a new change, which does not join the trace of one that is
+// still under way.
+func (c Cause) Edit() Cause {
+	c.edit = true
+	return c
+}
+
+// Under makes a cause continue from a span, unless that is the zero Span.
+func (c Cause) Under(parent traceid.Span) Cause {
+	if parent.Valid() && tracing() {
+		c.parent = contextOf(parent)
+	}
+	return c
 }
 
 // Because is a cause that no object stands for, such as "leader lost".
@@ -48,15 +70,17 @@ func Observed(obj Object) Cause {
 // writer's trace goes on. For an object that is new, before is nil.
 func Followed(before, after Object) Cause {
 	cause := Observed(after)
-	if !tracing() || !followed(after) {
+	if list, _ := conditionsOf(after); !tracing() || !followed(after) && list == nil {
 		return cause
 	}
 	cause.link = trace.SpanContext{}
-	if before != nil && before.GetGeneration() == after.GetGeneration() &&
-		!reflect.DeepEqual(StatusOf(before), StatusOf(after)) {
-		cause.parent = derive(before, after)
-	} else {
+	switch note := noteOn(after); {
+	case before == nil, before.GetGeneration() != after.GetGeneration(), reflect.DeepEqual(StatusOf(before), StatusOf(after)):
 		cause.parent = rolloutOf(after)
+	case note.Span.Valid() && note.Span != noteOn(before).Span: // A writer that is too old for notes leaves the last.
+		cause.parent = contextOf(note.Span)
+	case followed(after):
+		cause.parent = derive(before, after)
 	}
 	return cause
 }

@@ -12,6 +12,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/api/v1alpha1"
 	"pennant.dev/pennant/libs/traceid"
 )
 
@@ -28,10 +29,13 @@ func derive(before, after Object) trace.SpanContext {
 	return spanContext(traceID, spanID)
 }
 
-// rolloutOf returns the context on a work whose generation has not settled. A
-// generation settles when both agents have reported on it, whatever they said:
+// rolloutOf returns the context that came with a spec whose generation has not
+// settled. It settles when the agents have reported on it, whatever they said:
 // unlike health, that cannot revert and revive an old trace.
 func rolloutOf(obj Object) trace.SpanContext {
+	if release, ok := obj.(*v1alpha1.ChartRelease); ok && release.Status.ObservedGeneration != release.Generation && release.DeletionTimestamp == nil {
+		return carriedBy(release)
+	}
 	work, ok := obj.(*workv1.ManifestWork)
 	if !ok {
 		return trace.SpanContext{}
@@ -45,7 +49,7 @@ func rolloutOf(obj Object) trace.SpanContext {
 	return trace.SpanContext{}
 }
 
-// followed reports whether controllers continue a trace from obj's status.
+// followed reports whether controllers derive a trace from obj's status.
 func followed(obj Object) bool {
 	switch obj.(type) {
 	case *workv1.ManifestWork, *addonv1alpha1.ManagedClusterAddOn, *clusterv1.ManagedCluster:
@@ -62,6 +66,10 @@ func subjectOf(obj Object) []attribute.KeyValue {
 		return []attribute.KeyValue{cluster.String(obj.GetName())}
 	case *addonv1alpha1.ManagedClusterAddOn:
 		return []attribute.KeyValue{cluster.String(obj.GetNamespace()), addon.String(obj.GetName())}
+	case *v1alpha1.ChartRelease:
+		return []attribute.KeyValue{cluster.String(obj.GetLabels()[v1alpha1.ReleaseClusterLabel]), addon.String(obj.GetName())}
+	case *v1alpha1.AddOnRollout, *v1alpha1.AddOnLedger:
+		return []attribute.KeyValue{addon.String(obj.GetName())}
 	case *workv1.ManifestWork:
 		subject := []attribute.KeyValue{cluster.String(obj.GetNamespace()), work.String(obj.GetName())}
 		if name := obj.GetLabels()[addonv1alpha1.AddonLabelKey]; name != "" {
@@ -76,12 +84,6 @@ func subjectOf(obj Object) []attribute.KeyValue {
 func carriedBy(obj Object) trace.SpanContext {
 	carrier := propagation.MapCarrier{"traceparent": obj.GetAnnotations()[api.TraceparentAnnotation]}
 	return trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
-}
-
-func traceparent(span trace.SpanContext) string {
-	carrier := propagation.MapCarrier{}
-	propagation.TraceContext{}.Inject(trace.ContextWithSpanContext(context.Background(), span), carrier)
-	return carrier["traceparent"]
 }
 
 func spanContext(traceID trace.TraceID, spanID trace.SpanID) trace.SpanContext {

@@ -26,11 +26,7 @@ type spans struct {
 
 func recordSpans(t *testing.T) spans {
 	exporter := tracetest.NewInMemoryExporter()
-	sampler, err := samplerFor("", "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	install(sdktrace.WithSyncer(exporter), sdktrace.WithSampler(sampler))
+	install(sdktrace.WithSyncer(exporter), sdktrace.WithSampler(samplerFor("", "")))
 	t.Cleanup(func() { tracer.Store(nil) })
 	return spans{t, exporter}
 }
@@ -116,7 +112,7 @@ func TestARolloutIsOneTraceUntilItSettles(t *testing.T) {
 	report("later", available, "X", Because("pods lost"))
 
 	rollout := s.named("reconcile deploy")
-	if len(rollout.Links) != 1 || traceparent(rollout.Links[0].SpanContext) != usersTraceparent {
+	if len(rollout.Links) != 1 || !rollout.Links[0].SpanContext.Equal(carriedBy(template)) {
 		t.Errorf("the rollout links to %v", rollout.Links)
 	}
 	for _, name := range []string{"reconcile apply", "reconcile status", "reconcile health"} {

@@ -1,9 +1,7 @@
 package telemetry
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
 	"strconv"
@@ -18,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
+	"k8s.io/klog/v2"
 
 	"pennant.dev/pennant/libs/version"
 )
@@ -25,34 +24,40 @@ import (
 // flushTimeout is the longest that a dead collector can delay shutdown.
 const flushTimeout = time.Second
 
-var tracer atomic.Pointer[trace.Tracer]
+// sender is what makes spans and sends them. It is nil while tracing is off.
+type sender struct {
+	trace.Tracer
+	flush func(context.Context) error
+}
+
+var tracer atomic.Pointer[sender]
 
 func tracing() bool { return tracer.Load() != nil }
 
 // StartTracing turns tracing on if the standard OTEL_* variables name an
-// endpoint. The returned function sends the spans that are left.
+// endpoint. The returned function sends the spans that are left. No setting is
+// a reason for a service not to run, so the error is always nil.
 func StartTracing(ctx context.Context, service, instance string) (stop func(), err error) {
-	if otlpSetting("ENDPOINT") == "" || os.Getenv("OTEL_TRACES_EXPORTER") == "none" ||
-		strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
+	vetSettings()
+	if os.Getenv("OTEL_TRACES_EXPORTER") == "none" || os.Getenv("OTEL_SDK_DISABLED") == "true" || !hasEndpoint() {
 		return func() {}, nil
 	}
-	sampler, err := samplerFor(os.Getenv("OTEL_TRACES_SAMPLER"), os.Getenv("OTEL_TRACES_SAMPLER_ARG"))
-	if err != nil {
-		return nil, err
-	}
+	otel.SetLogger(klog.Background())
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { slog.Warn("cannot export traces", "error", err) }))
 	identity, err := resource.New(ctx, resource.WithAttributes(
 		attribute.String("service.name", service),
 		attribute.String("service.version", version.Version),
 		attribute.String("service.instance.id", instance),
 	), resource.WithFromEnv(), resource.WithTelemetrySDK())
 	if err != nil {
-		return nil, fmt.Errorf("reading OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		slog.Warn("ignoring a part of a tracing setting", "variable", "OTEL_RESOURCE_ATTRIBUTES", "error", err)
 	}
 	exporter, err := exporterFor(ctx, otlpSetting("PROTOCOL"))
 	if err != nil {
-		return nil, err
+		slog.Warn("tracing is off, as the OTEL_EXPORTER_OTLP_* settings give no exporter", "error", err)
+		return func() {}, nil
 	}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { slog.Warn("cannot export traces", "error", err) }))
+	sampler := samplerFor(os.Getenv("OTEL_TRACES_SAMPLER"), os.Getenv("OTEL_TRACES_SAMPLER_ARG"))
 
 	// The batcher drops spans when its queue is full, so a reconcile never waits.
 	provider := install(sdktrace.WithBatcher(exporter), sdktrace.WithResource(identity), sdktrace.WithSampler(sampler))
@@ -67,38 +72,27 @@ func StartTracing(ctx context.Context, service, instance string) (stop func(), e
 
 func install(options ...sdktrace.TracerProviderOption) *sdktrace.TracerProvider {
 	provider := sdktrace.NewTracerProvider(append(options, sdktrace.WithIDGenerator(idGenerator{}))...)
-	tracer.Store(new(provider.Tracer("pennant.dev/pennant")))
+	tracer.Store(&sender{provider.Tracer("pennant.dev/pennant"), provider.ForceFlush})
 	return provider
 }
 
-func otlpSetting(name string) string {
-	return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
-}
-
 func exporterFor(ctx context.Context, protocol string) (sdktrace.SpanExporter, error) {
-	switch protocol {
-	case "", "http/protobuf":
-		return otlptracehttp.New(ctx)
-	case "grpc":
+	if protocol == "grpc" {
 		return otlptracegrpc.New(ctx)
 	}
-	return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q: use grpc or http/protobuf", protocol)
+	return otlptracehttp.New(ctx)
 }
 
 // samplerFor treats each parent-based sampler as its root sampler. A derived
 // parent carries no decision, so every service decides from the trace ID.
-func samplerFor(name, argument string) (sdktrace.Sampler, error) {
-	switch strings.TrimPrefix(strings.ToLower(name), "parentbased_") {
-	case "", "always_on":
-		return sdktrace.AlwaysSample(), nil
+func samplerFor(name, argument string) sdktrace.Sampler {
+	switch strings.TrimPrefix(name, "parentbased_") {
 	case "always_off":
-		return sdktrace.NeverSample(), nil
+		return sdktrace.NeverSample()
 	case "traceidratio":
-		ratio, err := strconv.ParseFloat(cmp.Or(argument, "1"), 64)
-		if inRange := ratio >= 0 && ratio <= 1; err != nil || !inRange {
-			return nil, fmt.Errorf("OTEL_TRACES_SAMPLER_ARG is %q: use a ratio from 0 to 1", argument)
+		if ratio, err := strconv.ParseFloat(argument, 64); err == nil {
+			return sdktrace.TraceIDRatioBased(ratio)
 		}
-		return sdktrace.TraceIDRatioBased(ratio), nil
 	}
-	return nil, fmt.Errorf("OTEL_TRACES_SAMPLER is %q: use always_on, always_off or traceidratio", name)
+	return sdktrace.AlwaysSample()
 }

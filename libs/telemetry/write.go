@@ -3,14 +3,14 @@ package telemetry
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 	workv1 "open-cluster-management.io/api/work/v1"
 
-	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/api/v1alpha1"
+	"pennant.dev/pennant/libs/traceid"
 )
 
 // Transition is a condition whose status or reason a write changed.
@@ -35,27 +35,22 @@ func StartWrite(ctx context.Context, verb string) (context.Context, *Write) {
 	return context.WithValue(ctx, writeKey{}, w), w
 }
 
-// Carry prepares an object whose spec is about to be written. A ManifestWork
-// takes this write's context with it, or loses that of an earlier rollout.
+// Carry prepares an object whose spec is about to be written. A ManifestWork or an
+// AddOnRevision takes this write's context with it, or loses that of an earlier one.
 func (w *Write) Carry(obj Object) {
-	if _, ok := obj.(*workv1.ManifestWork); !ok {
+	switch obj.(type) {
+	case *workv1.ManifestWork, *v1alpha1.AddOnRevision:
+	default:
 		return
 	}
-	annotations := maps.Clone(obj.GetAnnotations())
-	delete(annotations, api.TraceparentAnnotation)
+	var span traceid.Span
 	if r := w.reconcile; r != nil && tracing() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if !r.traceID.IsValid() {
-			r.traceID = randomTraceID()
-		}
 		w.step.id = randomSpanID()
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		annotations[api.TraceparentAnnotation] = traceparent(spanContext(r.traceID, w.step.id))
+		span = traceid.Span{Trace: r.settle().Trace, ID: w.step.id}
 	}
-	obj.SetAnnotations(annotations)
+	span.Annotate(obj)
 }
 
 // End records the outcome of a write to obj's spec or metadata.
@@ -84,6 +79,10 @@ func (w *Write) EndStatus(ctx context.Context, before, after Object, transitions
 		r.mu.Lock()
 		if !r.traceID.IsValid() {
 			r.traceID, r.parent = derived.TraceID(), rolloutOf(before)
+		}
+		ownWrites.Add(trace.SpanID(r.settle().ID), r.writer)
+		if wait := endedWait(before, after, w.step.start); wait != nil {
+			r.steps = append(r.steps, wait)
 		}
 		r.mu.Unlock()
 	}
