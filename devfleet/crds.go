@@ -28,6 +28,7 @@ const (
 	ClusterCRDs     CRDs = "ocm:cluster/v1/*.crd.yaml"
 	WorkCRDs        CRDs = "ocm:work/v1/*_manifestworks.crd.yaml"
 	AppliedWorkCRDs CRDs = "ocm:work/v1/*_appliedmanifestworks.crd.yaml"
+	ClaimCRDs       CRDs = "ocm:cluster/v1alpha1/*_clusterclaims.crd.yaml"
 	PennantCRDs     CRDs = "libs/api/crds/*.yaml"
 )
 
@@ -35,7 +36,7 @@ const (
 func HubCRDs() []CRDs { return []CRDs{AddonCRDs, ClusterCRDs, WorkCRDs, PennantCRDs} }
 
 // ManagedCRDs returns the CRDs of a managed cluster.
-func ManagedCRDs() []CRDs { return []CRDs{AppliedWorkCRDs, PennantCRDs} }
+func ManagedCRDs() []CRDs { return []CRDs{AppliedWorkCRDs, ClaimCRDs, PennantCRDs} }
 
 // InstallCRDs applies CRDs and waits until they are served.
 func (s *Server) InstallCRDs(ctx context.Context, patterns ...CRDs) error {

@@ -1,11 +1,13 @@
 package devfleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -57,6 +59,32 @@ func (e *etcd) close() {
 	e.server.Close()
 }
 
+// Written counts the bytes that the server puts into etcd from now on. Each call of the result
+// returns them so far, by key.
+func (s *Server) Written(ctx context.Context) func() (map[string]int, error) {
+	etcd := s.fleet.etcd
+	start := etcd.server.Server.KV().Rev()
+	return func() (map[string]int, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		written, at, end := map[string]int{}, start, etcd.server.Server.KV().Rev()
+		// Only a watch of every server's keys is sure to reach the last revision.
+		for changes := etcd.client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(start+1)); at < end; {
+			response := <-changes
+			if err := cmp.Or(response.Err(), ctx.Err()); err != nil {
+				return nil, fmt.Errorf("reading what %s has written: %w", s.Name, err)
+			}
+			for _, event := range response.Events {
+				at = event.Kv.ModRevision
+				if key, ours := strings.CutPrefix(string(event.Kv.Key), s.prefix); ours {
+					written[key] += len(event.Kv.Key) + len(event.Kv.Value)
+				}
+			}
+		}
+		return written, nil
+	}
+}
+
 // Backup is all that one server stored at one moment.
 type Backup struct {
 	values map[string]string
@@ -79,14 +107,30 @@ func (s *Server) Backup(ctx context.Context) (Backup, error) {
 // their UIDs. As with "etcdutl snapshot restore --bump-revision", resource
 // versions go on rising and clients must list again.
 func (s *Server) Restore(ctx context.Context, backup Backup) error {
+	return s.RestorePart(ctx, backup, func(string) bool { return true })
+}
+
+// RestorePart is Restore for only the objects whose key or stored form is picked.
+// The others stay as they are, so tests that share a server can each lose their own past.
+func (s *Server) RestorePart(ctx context.Context, backup Backup, picks func(stored string) bool) error {
 	s.Stop()
+	present, err := s.Backup(ctx)
+	if err != nil {
+		return err
+	}
 	etcd := s.fleet.etcd.client
-	if _, err := etcd.Delete(ctx, s.prefix, clientv3.WithPrefix()); err != nil {
-		return fmt.Errorf("restoring %s: %w", s.Name, err)
+	for key, value := range present.values {
+		if _, kept := backup.values[key]; !kept && picks(key+" "+value) {
+			if _, err := etcd.Delete(ctx, s.prefix+key); err != nil {
+				return fmt.Errorf("restoring %s: %w", s.Name, err)
+			}
+		}
 	}
 	for key, value := range backup.values {
-		if _, err := etcd.Put(ctx, s.prefix+key, value); err != nil {
-			return fmt.Errorf("restoring %s: %w", s.Name, err)
+		if picks(key + " " + value) {
+			if _, err := etcd.Put(ctx, s.prefix+key, value); err != nil {
+				return fmt.Errorf("restoring %s: %w", s.Name, err)
+			}
 		}
 	}
 	return s.Restart(ctx)

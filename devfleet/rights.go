@@ -1,6 +1,7 @@
 package devfleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -42,7 +43,7 @@ func (c *charts) render(o ServiceOptions) ([]*unstructured.Unstructured, error) 
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"template", o.Name, filepath.Join(c.root, "charts", o.Name), "--namespace", anyNamespace}
+	args := []string{"template", o.Name, filepath.Join(cmp.Or(o.Root, c.root), "charts", o.Name), "--namespace", anyNamespace}
 	if o.Mode != "" {
 		args = append(args, "--set", "mode="+o.Mode)
 	}

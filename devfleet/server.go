@@ -20,6 +20,8 @@ const (
 	// startTimeout is far beyond what a start takes on an idle machine.
 	startTimeout       = 5 * time.Minute
 	credentialLifetime = 365 * 24 * time.Hour
+	// signingKeyFile lies beside a server's kubeconfig.
+	signingKeyFile = "service-accounts.key"
 )
 
 // ServerOptions describe an API server.
@@ -77,7 +79,7 @@ func (f *Fleet) newServer(options ServerOptions) (*Server, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.onClose(reserved.Release)
+		f.onClose(reserved.Free)
 		address = reserved.Address
 		// No controller makes the default ServiceAccount that pods would need.
 		args = append([]string{"--disable-admission-plugins=ServiceAccount"}, args...)
@@ -95,7 +97,7 @@ func (f *Fleet) newServer(options ServerOptions) (*Server, error) {
 		fleet:      f,
 		prefix:     "/" + filepath.Base(dir) + "/",
 	}
-	keyFile, tokenFile := filepath.Join(dir, "service-accounts.key"), filepath.Join(dir, "tokens.csv")
+	keyFile, tokenFile := filepath.Join(dir, signingKeyFile), filepath.Join(dir, "tokens.csv")
 	s.command = process.Command{
 		Path:    f.apiServer,
 		LogFile: filepath.Join(dir, "log"),

@@ -23,7 +23,9 @@ type ServiceOptions struct {
 	// Name is that of the binary in bin/ and of the chart in charts/.
 	Name string
 	// Program, if set, is another binary in bin/ to run with that chart's rights.
-	Program   string
+	Program string
+	// Root, if set, is another built checkout to take bin/ and charts/ from.
+	Root      string
 	Namespace string
 	// Mode is empty for a service that has none.
 	Mode string
@@ -51,8 +53,10 @@ type Service struct {
 }
 
 // Binary returns the path of a built program.
-func (f *Fleet) Binary(name string) (string, error) {
-	path := filepath.Join(f.Root, "bin", name)
+func (f *Fleet) Binary(name string) (string, error) { return binaryIn(f.Root, name) }
+
+func binaryIn(root, name string) (string, error) {
+	path := filepath.Join(root, "bin", name)
 	if _, err := os.Stat(path); err != nil {
 		return "", fmt.Errorf("bin/%s is missing: run \"make bin/%[1]s\", or \"make build\" for all services", name)
 	}
@@ -61,7 +65,7 @@ func (f *Fleet) Binary(name string) (string, error) {
 
 // NewService prepares a replica, which Start then runs.
 func (f *Fleet) NewService(options ServiceOptions, kubeconfigs Kubeconfigs) (*Service, error) {
-	binary, err := f.Binary(cmp.Or(options.Program, options.Name))
+	binary, err := binaryIn(cmp.Or(options.Root, f.Root), cmp.Or(options.Program, options.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -141,6 +145,14 @@ func (s *Service) AwaitReady(ctx context.Context) error {
 	return nil
 }
 
+// KeepAddress makes later runs serve where this one does, as a restarted container would.
+// Each is then the same replica to the others.
+func (s *Service) KeepAddress() error {
+	address, err := s.Address()
+	s.command.Args = append(s.command.Args, "--http-address="+address)
+	return err
+}
+
 // Address returns where the service serves its probes and metrics. That changes
 // when the service starts again.
 func (s *Service) Address() (string, error) {
@@ -166,6 +178,8 @@ func (s *Service) Fetch(ctx context.Context, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// Each compressor that a service pools takes 0.8 MiB, which would show in the metrics that we read.
+	request.Header.Set("Accept-Encoding", "identity")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return "", err

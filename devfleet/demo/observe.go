@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,9 +49,21 @@ func (s *Stage) showHealth(ctx context.Context, n *Narrator, addon ref.Object, s
 	return err
 }
 
-func (c *Cluster) await(ctx context.Context, object ref.Object, conditionType string, status metav1.ConditionStatus) error {
+// awaitCause waits until an add-on that is not available says why.
+func (s *Stage) awaitCause(ctx context.Context, addon ref.Object, cause string) error {
 	return until(ctx, func(ctx context.Context) error {
-		_, err := c.CheckCondition(ctx, object, conditionType, status, "")
+		available, err := s.Hub.CheckCondition(ctx, addon, "Available", "False", "")
+		if err == nil && !strings.Contains(available.Message, cause) {
+			err = fmt.Errorf("%s says %q, and not %q", addon.Name, available.Message, cause)
+		}
+		return err
+	})
+}
+
+// await waits until a condition is True.
+func (c *Cluster) await(ctx context.Context, object ref.Object, conditionType string) error {
+	return until(ctx, func(ctx context.Context) error {
+		_, err := c.CheckCondition(ctx, object, conditionType, metav1.ConditionTrue, "")
 		return err
 	})
 }

@@ -7,9 +7,6 @@ import (
 	"os/exec"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
-
 	"pennant.dev/pennant/devfleet"
 )
 
@@ -58,13 +55,5 @@ func (s *Stage) enrol(ctx context.Context, c *Cluster) (devfleet.Access, error) 
 	if _, err := s.pennant(ctx, healthy, "join", c.Name, "--managed-kubeconfig", c.Kubeconfig, "--namespace", namespace); err != nil {
 		return devfleet.Access{}, err
 	}
-	secret, err := c.Kube.CoreV1().Secrets(namespace).Get(ctx, "pennant-hub-kubeconfig", metav1.GetOptions{})
-	if err != nil {
-		return devfleet.Access{}, err
-	}
-	config, err := clientcmd.RESTConfigFromKubeConfig(secret.Data["kubeconfig"])
-	if err != nil {
-		return devfleet.Access{}, err
-	}
-	return devfleet.Access{Name: s.Hub.Name, URL: config.Host, CA: config.CAData, Token: config.BearerToken}, nil
+	return c.HubAccess(ctx, namespace, s.Hub.Name)
 }

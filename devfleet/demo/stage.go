@@ -21,11 +21,12 @@ const (
 	addonNamespace = "open-cluster-management-agent-addon"
 	mode           = "standalone"
 	member         = "clusterset-member"
+	enroller       = "cluster-identity"
 )
 
 var (
-	hubServices = []string{"addon-deploy", "addon-healthcheck"}
-	agents      = []string{"work-apply", "work-status", "addon-lease"}
+	hubServices = []string{"addon-deploy", "addon-healthcheck", "addon-rollout", "cluster-register"}
+	agents      = []string{"work-apply", "work-status", "addon-lease", "chart-release"}
 )
 
 // Stage is a running fleet.
@@ -57,7 +58,7 @@ type Options struct {
 // Start sets the stage, and returns once every cluster is Available. Simulators
 // run until ctx ends, and the rest until the fleet is closed.
 func Start(ctx context.Context, fleet *devfleet.Fleet, options Options, n *Narrator) (*Stage, error) {
-	for _, name := range slices.Concat(hubServices, agents, []string{member, plugin}) {
+	for _, name := range slices.Concat(hubServices, agents, []string{member, enroller, plugin}) {
 		if _, err := fleet.Binary(name); err != nil {
 			return nil, err
 		}
@@ -82,7 +83,7 @@ func Start(ctx context.Context, fleet *devfleet.Fleet, options Options, n *Narra
 		}
 		n.Done("%d services are ready, each a process with its chart's rights", len(s.Services()))
 		for _, c := range s.Clusters {
-			if err := s.Hub.await(ctx, ref.Cluster(c.Name), "ManagedClusterConditionAvailable", "True"); err != nil {
+			if err := s.Hub.await(ctx, ref.Cluster(c.Name), "ManagedClusterConditionAvailable"); err != nil {
 				return err
 			}
 		}
@@ -157,6 +158,9 @@ func (s *Stage) join(ctx context.Context, c *Cluster) error {
 		if err := s.start(ctx, c, devfleet.ServiceOptions{Name: name, Mode: mode, Cluster: c.Name}, &identity); err != nil {
 			return err
 		}
+	}
+	if err := s.start(ctx, c, devfleet.ServiceOptions{Name: enroller, Mode: mode, Cluster: c.Name}, nil); err != nil {
+		return err
 	}
 	return s.start(ctx, c, devfleet.ServiceOptions{Name: member}, nil)
 }

@@ -21,7 +21,8 @@ type Step struct {
 // Steps is the demo.
 var Steps = []Step{
 	{"An add-on is installed on both clusters", install},
-	{"Its Deployment breaks on one cluster, and recovers", breakAndMend},
+	{"Its pod cannot start on one cluster, and the hub says why", breakAndMend},
+	{"A bad image stops at the canary, and is undone by itself", haltAndUndo},
 	{"An add-on proves its health with a Lease", leaseAddon},
 	{"One cluster's agents stop, and come back", loseCluster},
 	{"Both clusters join a ClusterSet led by the hub", joinClusterSet},
@@ -70,16 +71,19 @@ func install(ctx context.Context, s *Stage, n *Narrator) error {
 
 func breakAndMend(ctx context.Context, s *Stage, n *Narrator) error {
 	c := s.Clusters[0]
-	const annotate = "metadata: {annotations: {" + simulator.StateAnnotation + ": %s}}"
+	const annotate = "metadata: {annotations: {" + simulator.FaultAnnotation + ": %s}}"
 
-	n.Do("break the Deployment on %s", c.Name)
-	if err := c.Patch(ctx, helloDeployment, fmt.Sprintf(annotate, simulator.Broken)); err != nil {
+	n.Do("make its image impossible to pull on %s", c.Name)
+	if err := c.Patch(ctx, helloDeployment, fmt.Sprintf(annotate, simulator.ImagePull)); err != nil {
 		return err
 	}
 	if err := s.showHealth(ctx, n, ref.Addon(c.Name, "hello"), "False", "ProbeUnavailable"); err != nil {
 		return err
 	}
-	if err := s.Hub.await(ctx, ref.Addon(s.Clusters[1].Name, "hello"), "Available", "True"); err != nil {
+	if err := s.awaitCause(ctx, ref.Addon(c.Name, "hello"), "cannot pull the image"); err != nil {
+		return err
+	}
+	if err := s.Hub.await(ctx, ref.Addon(s.Clusters[1].Name, "hello"), "Available"); err != nil {
 		return err
 	}
 	if err := s.showPennant(ctx, n, unhealthy, "status"); err != nil {
@@ -158,7 +162,7 @@ func joinClusterSet(ctx context.Context, s *Stage, n *Narrator) error {
 		}
 	}
 	for _, c := range s.Clusters {
-		if err := c.await(ctx, ref.ClusterSet(namespace, "fleet"), "Ready", "True"); err != nil {
+		if err := c.await(ctx, ref.ClusterSet(namespace, "fleet"), "Ready"); err != nil {
 			return err
 		}
 		announce := ref.To("multicluster.crd.antrea.io/v1alpha1", "MemberClusterAnnounce", leaderNamespace, "member-announce-from-"+c.Name)

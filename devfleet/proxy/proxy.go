@@ -80,7 +80,7 @@ func Start(target string, certificate tls.Certificate) (*Proxy, error) {
 		ErrorLog:  quiet,
 	}
 	if err := p.listen(); err != nil {
-		reserved.Release()
+		reserved.Free()
 		return nil, err
 	}
 	return p, nil
@@ -104,7 +104,7 @@ func (p *Proxy) Close() {
 	if !p.closed {
 		p.closed = true
 		_ = p.listener.Close() // The server may not have taken it over yet.
-		p.port.Release()
+		p.port.Free()
 	}
 }
 
@@ -167,7 +167,7 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 
 	forwarder := httputil.ReverseProxy{
 		Rewrite:      func(request *httputil.ProxyRequest) { request.SetURL(p.target) },
-		Transport:    exchange{proxy: p, record: r},
+		Transport:    exchange{proxy: p, request: r},
 		ErrorLog:     quiet,
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	}
@@ -176,12 +176,12 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request) {
 
 // exchange takes one request through the faults to the API server.
 type exchange struct {
-	proxy  *Proxy
-	record *Request
+	proxy   *Proxy
+	request *Request
 }
 
 func (e exchange) RoundTrip(out *http.Request) (*http.Response, error) {
-	ctx, p, r := out.Context(), e.proxy, *e.record
+	ctx, p, r := out.Context(), e.proxy, *e.request
 	if err := p.awaitFlow(ctx, r); err != nil {
 		return nil, err
 	}
@@ -210,7 +210,7 @@ func (e exchange) note(response *http.Response, err error) (*http.Response, erro
 	if err == nil {
 		e.proxy.mu.Lock()
 		defer e.proxy.mu.Unlock()
-		e.record.Code = response.StatusCode
+		e.request.Code = response.StatusCode
 	}
 	return response, err
 }

@@ -30,10 +30,15 @@ type Registration struct {
 	HubKubeconfig string
 }
 
-// RegistrationAgent runs "registration agent" with any further flags, and waits
-// until its cluster is available. A [OCM.RegistrationController] must be running.
-// The agent goes straight to the hub: a client certificate cannot pass a proxy.
+// RegistrationAgent is [OCM.RegistrationAgentAs] its cluster's administrator.
 func (o *OCM) RegistrationAgent(ctx context.Context, cluster string, hub, managed *devfleet.Server, args ...string) (*Registration, error) {
+	return o.RegistrationAgentAs(ctx, cluster, hub, managed, managed.Admin, args...)
+}
+
+// RegistrationAgentAs runs "registration agent" with an identity on its cluster and any further
+// flags, and waits until the cluster is available. A [OCM.RegistrationController] must be
+// running. The agent goes straight to the hub: a client certificate cannot pass a proxy.
+func (o *OCM) RegistrationAgentAs(ctx context.Context, cluster string, hub, managed *devfleet.Server, as devfleet.Access, args ...string) (*Registration, error) {
 	dir, err := o.newDir("registration-agent")
 	if err != nil {
 		return nil, err
@@ -42,7 +47,7 @@ func (o *OCM) RegistrationAgent(ctx context.Context, cluster string, hub, manage
 		return nil, err
 	}
 	credentials := filepath.Join(dir, "hub-kubeconfig")
-	agent, err := o.runController(dir, managed.Admin, agentNamespace, "registration", slices.Concat([]string{
+	agent, err := o.runController(dir, as, agentNamespace, "registration", slices.Concat([]string{
 		"agent", "--spoke-cluster-name=" + cluster, "--bootstrap-kubeconfig=" + hub.Kubeconfig,
 		"--hub-kubeconfig-dir=" + credentials, "--hub-kubeconfig-secret=" + cluster + "-hub-kubeconfig",
 	}, o.limit("hub-kube-api"), args)...)

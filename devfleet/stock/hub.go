@@ -2,21 +2,13 @@ package stock
 
 import (
 	"context"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/process"
-	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/devfleet/signer"
 )
 
@@ -30,7 +22,7 @@ const (
 func HubCRDs() []devfleet.CRDs {
 	return []devfleet.CRDs{
 		"ocm:addon/v1beta1/*.crd.yaml", "ocm:cluster/v1beta1/*.crd.yaml", "ocm:cluster/v1beta2/*.crd.yaml",
-		devfleet.ClusterCRDs, devfleet.WorkCRDs, devfleet.PennantCRDs,
+		"ocm:cluster/v1alpha1/*_addonplacementscores.crd.yaml", devfleet.ClusterCRDs, devfleet.WorkCRDs, devfleet.PennantCRDs,
 	}
 }
 
@@ -38,7 +30,7 @@ func HubCRDs() []devfleet.CRDs {
 // their CRDs, converts add-ons through stock's webhook, and issues and accepts
 // client certificates. args are further flags for kube-apiserver.
 func (o *OCM) StartHub(ctx context.Context, name string, args ...string) (*devfleet.Server, error) {
-	dir, err := o.newDir("webhook")
+	dir, err := o.newDir("ca")
 	if err != nil {
 		return nil, err
 	}
@@ -61,59 +53,10 @@ func (o *OCM) StartHub(ctx context.Context, name string, args ...string) (*devfl
 	if err := hub.EnsureNamespace(ctx, hubNamespace); err != nil {
 		return nil, err
 	}
-	if err := o.startConversion(ctx, dir, hub); err != nil {
+	if err := o.startConversion(ctx, hub); err != nil {
 		return nil, fmt.Errorf("starting stock's conversion webhook: %w", err)
 	}
 	return hub, nil
-}
-
-func (o *OCM) startConversion(ctx context.Context, dir string, hub *devfleet.Server) error {
-	key, err := x509.MarshalPKCS8PrivateKey(o.fleet.Certificate().PrivateKey)
-	if err != nil {
-		return err
-	}
-	listen, err := freePort()
-	if err = errors.Join(err,
-		os.WriteFile(filepath.Join(dir, "tls.crt"), hub.Admin.CA, 0o600),
-		os.WriteFile(filepath.Join(dir, "tls.key"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600),
-	); err != nil {
-		return err
-	}
-	webhook, err := o.run(dir, "addon", "webhook-server",
-		"--kubeconfig="+hub.Kubeconfig, "--certdir="+dir, "--port="+listen, "--metrics-port=0", "--health-probe-port=0")
-	if err != nil {
-		return err
-	}
-	conversion := fmt.Sprintf(`spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
-  clientConfig: {url: "https://127.0.0.1:%s/convert", caBundle: %q}}}}`, listen, base64.StdEncoding.EncodeToString(hub.Admin.CA))
-	for _, resource := range []string{"managedclusteraddons", "clustermanagementaddons"} {
-		crd := ref.To("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", resource+"."+addonGroup)
-		if err := hub.Patch(ctx, crd, conversion); err != nil {
-			return err
-		}
-	}
-	return awaitConversion(ctx, hub, webhook)
-}
-
-// awaitConversion waits until a dry run keeps a field that v1alpha1 lacks, which
-// takes the webhook.
-func awaitConversion(ctx context.Context, hub *devfleet.Server, webhook *process.Process) error {
-	probes, err := devfleet.Decode(`{apiVersion: ` + addonGroup + `/v1beta1, kind: ClusterManagementAddOn,
-  metadata: {name: probe}, spec: {defaultConfigs: [{resource: configmaps, name: probe}]}}`)
-	if err != nil {
-		return err
-	}
-	resource := hub.Dynamic.Resource(schema.GroupVersionResource{Group: addonGroup, Version: "v1beta1", Resource: "clustermanagementaddons"})
-	return await(ctx, webhook, func(ctx context.Context) error {
-		stored, err := resource.Create(ctx, probes[0], metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		if err != nil {
-			return err
-		}
-		if spec, _ := stored.Object["spec"].(map[string]any); spec["defaultConfigs"] == nil {
-			return errors.New("the hub does not convert yet")
-		}
-		return nil
-	})
 }
 
 // await waits for a check to pass, and gives up at once if the process ends.
@@ -151,4 +94,14 @@ func (o *OCM) RegistrationController(hub devfleet.Access) (*process.Process, err
 	}
 	return o.runController(dir, hub, hubNamespace, "registration", "controller",
 		"--feature-gates=ManagedClusterAutoApproval=true", "--cluster-auto-approval-users=admin")
+}
+
+// PlacementController runs "placement controller", from a fourth binary in the folder
+// that [Find] returns. It does not wait for it.
+func (o *OCM) PlacementController(hub devfleet.Access) (*process.Process, error) {
+	dir, err := o.newDir("placement")
+	if err != nil {
+		return nil, err
+	}
+	return o.runController(dir, hub, hubNamespace, "placement", "controller")
 }

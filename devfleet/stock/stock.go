@@ -1,6 +1,7 @@
 // Package stock runs the programs of stock Open Cluster Management in a fleet,
 // as peers for tests and benchmarks. They are built elsewhere, and the variable
-// STOCK_OCM_BIN names their folder. Stock's webhook server listens on every
+// STOCK_OCM_BIN names their folder. Roles and webhook configurations are read from
+// the checkout that STOCK_OCM_SRC names. Stock's webhook servers listen on every
 // address, so a program that uses this package first calls [Isolate].
 package stock
 
@@ -132,6 +133,6 @@ func freePort() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer reserved.Release()
+	defer reserved.Free()
 	return strconv.Itoa(int(reserved.Address.Port())), nil
 }

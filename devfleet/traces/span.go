@@ -18,8 +18,11 @@ type Span struct {
 	TraceID, ID, ParentID string
 	// LinkedTraces are the trace IDs of its links.
 	LinkedTraces []string
-	Start, End   time.Time
-	Attributes   map[string]string
+	// LinkedSpans are their span IDs, in the same order.
+	LinkedSpans []string
+	Failed      bool
+	Start, End  time.Time
+	Attributes  map[string]string
 }
 
 func (s Span) String() string { return s.Service + ": " + s.Name }
@@ -77,9 +80,11 @@ func newSpan(service string, span *tracev1.Span) Span {
 		Start:      time.Unix(0, int64(span.GetStartTimeUnixNano())),
 		End:        time.Unix(0, int64(span.GetEndTimeUnixNano())),
 		Attributes: attributes(span.GetAttributes()),
+		Failed:     span.GetStatus().GetCode() == tracev1.Status_STATUS_CODE_ERROR,
 	}
 	for _, link := range span.GetLinks() {
 		s.LinkedTraces = append(s.LinkedTraces, hex.EncodeToString(link.GetTraceId()))
+		s.LinkedSpans = append(s.LinkedSpans, hex.EncodeToString(link.GetSpanId()))
 	}
 	return s
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -74,7 +75,7 @@ func (b *background) serve(ctx context.Context) (err error) {
 		}
 	}()
 
-	state, err := claimState(b.dir)
+	state, err := lockState(b.dir)
 	if err != nil {
 		return err
 	}
@@ -101,12 +102,14 @@ func (b *background) serve(ctx context.Context) (err error) {
 // use them.
 func (b *background) publish(out io.Writer, state *state, stage *demo.Stage) error {
 	fmt.Fprint(out, "\nThe fleet is running. Its kubeconfigs:\n\n")
+	var kubeconfigs []string
 	for _, c := range append([]*demo.Cluster{stage.Hub}, stage.Clusters...) {
 		path, err := state.link(c.Name+".kubeconfig", c.Kubeconfig)
 		if err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "  %-9s %s\n", c.Name, path)
+		kubeconfigs = append(kubeconfigs, path)
 	}
 	logs, err := state.link("run", stage.Fleet.Dir)
 	if err != nil {
@@ -119,8 +122,12 @@ Try:
   kubectl apply -f examples/hello
   bin/kubectl-pennant status --watch
 
+To see the fleet in a browser, open the address that this prints:
+
+  bin/kubectl-pennant ui
+
 Logs are in %s. To stop the fleet: make down
-`, filepath.Join(state.dir, "hub.kubeconfig"), filepath.Join(logs, "*", "log"))
+`, strings.Join(kubeconfigs, ":"), filepath.Join(logs, "*", "log"))
 	return nil
 }
 

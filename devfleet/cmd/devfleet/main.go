@@ -74,7 +74,7 @@ func newCommand() *cobra.Command {
 	serve.Flags().BoolVar(&b.colour, "colour", false, "style the progress report")
 	up.PreRunE = func(*cobra.Command, []string) error {
 		if b.clusters < 1 || b.clusters > maxClusters {
-			return fmt.Errorf("--clusters must be from 1 to %d: each is an API server and four services", maxClusters)
+			return fmt.Errorf("--clusters must be from 1 to %d: each is an API server and six services", maxClusters)
 		}
 		return nil
 	}

@@ -19,7 +19,7 @@ type state struct {
 
 const lockName = "devfleet.lock"
 
-func claimState(dir string) (*state, error) {
+func lockState(dir string) (*state, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ type Reservation struct {
 	fd      int
 }
 
-// Reserve takes a port until Release.
+// Reserve takes a port until Free.
 func Reserve() (*Reservation, error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -48,7 +48,7 @@ func (r *Reservation) Listen() (net.Listener, error) {
 	return config.Listen(context.Background(), "tcp4", r.Address.String())
 }
 
-// Release gives the port up. Call it once.
-func (r *Reservation) Release() { _ = unix.Close(r.fd) }
+// Free gives the port up. Call it once.
+func (r *Reservation) Free() { _ = unix.Close(r.fd) }
 
 func share(fd int) error { return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) }
