@@ -4,182 +4,148 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/applier"
+	"pennant.dev/pennant/libs/applier/inventory"
+	"pennant.dev/pennant/libs/applier/manifest"
+	"pennant.dev/pennant/libs/kubeclient"
+	"pennant.dev/pennant/libs/lineage"
 	"pennant.dev/pennant/libs/queue"
-	"pennant.dev/pennant/services/work-apply/internal/drift"
-	"pennant.dev/pennant/services/work-apply/internal/manifest"
-	"pennant.dev/pennant/services/work-apply/internal/record"
+	"pennant.dev/pennant/services/work-apply/internal/applied"
+	"pennant.dev/pennant/services/work-apply/internal/hold"
 	"pennant.dev/pennant/services/work-apply/internal/report"
 )
 
-// establishTimeout is how long a work's own CRD may take to be served before
-// its custom resources are reported as failing.
-const establishTimeout = 5 * time.Second
-
-// pass is one reconcile of a work that is not being deleted.
-type pass struct {
-	*controller
-	work    *workv1.ManifestWork
-	record  *record.Record
-	entries record.Entries
-	recheck time.Time
+// follow applies a work, unless it may be behind the cluster. What runs is then repaired
+// from its copy, as it is while the hub does not take our writes.
+func (c *controller) follow(ctx context.Context, work *workv1.ManifestWork) (queue.Result, error) {
+	work, err := c.hub.addFinalizer(ctx, work)
+	if err == nil {
+		work, err = c.settle(ctx, work)
+	}
+	f := c.family(work.Name)
+	var how ruling
+	if err == nil {
+		how, err = c.rule(ctx, work, f)
+	}
+	switch {
+	case err != nil:
+	case how.reason != "":
+		err = c.holdBack(ctx, work, f, how)
+	default:
+		// The answer goes first: while it is there, the hub takes the cluster to run what it says.
+		if work, err = c.hub.annotate(ctx, work, lineage.AnswerAnnotation, ""); err == nil {
+			return c.apply(ctx, work, how)
+		}
+	}
+	if own, known := f.find(work.Name); known && !apierrors.IsConflict(err) {
+		err = errors.Join(err, c.repair(ctx, own.AppliedManifestWork))
+	}
+	return queue.Done, err
 }
 
-func (c *controller) apply(ctx context.Context, work *workv1.ManifestWork) (queue.Result, error) {
-	work, err := c.hub.hold(ctx, work)
-	if err != nil {
-		return queue.Done, err
+// apply adopts a work's AppliedManifestWork, has the applier do the rest, and reports how that went.
+func (c *controller) apply(ctx context.Context, work *workv1.ManifestWork, how ruling) (queue.Result, error) {
+	manifests := c.manifestsOf(ctx, work)
+	aw, err := c.adopt(ctx, work, manifests, how)
+	if err == nil && aw.Status.EvictionStartTime != nil {
+		aw, err = c.patchApplied.Status(ctx, aw, func(aw *applied.Work) { aw.Status.EvictionStartTime = nil })
 	}
-	manifests, unknownGroups := c.resolve(ctx, work)
-	r, err := c.claim(ctx, work, manifests)
+	if err == nil {
+		err = c.keepAttempt(ctx, aw, work)
+	}
 	if err != nil {
 		return queue.Done, c.refuse(ctx, work, err)
 	}
 
-	p := &pass{controller: c, work: work, record: r, entries: record.EntriesOf(r)}
-	tasks := plan(work, manifests, r)
-	prunable, kept := record.Leftovers(r, manifests)
-	if isComplete(work) {
-		unknownGroups = nil
-		prunable = slices.DeleteFunc(prunable, func(e record.Entry) bool { return !leftBehind(work, e.ResourceIdentifier) })
+	_, kept := applied.Leftovers(aw, manifests)
+	set := c.setOf(work, aw)
+	set.Manifests, set.Policy = manifests, c.policiesOf(work)
+	if len(c.unwritten(work)) > 0 {
+		set.Postpone = "the hub has yet to write the add-on's other works"
 	}
-	unknownSince := c.memory.begin(work, idsOf(tasks), unknownGroups, time.Now())
-	if len(unknownGroups) > 0 {
-		p.recheckAt(drift.Backoff(unknownSince, time.Now()))
+	set.Confirm = func(ctx context.Context) error { return c.hub.confirm(ctx, work) }
+	awaited := sync.OnceValue(func() map[manifest.ID]bool { return c.awaitedElsewhere(ctx, work) })
+	set.Spare = func(id manifest.ID) bool {
+		return isComplete(work) && !leftBehind(work, id) || awaited()[id] ||
+			slices.ContainsFunc(kept, func(entry applier.Entry) bool { return entry.ID == id })
 	}
-	if err := c.watch(ctx, work.Name, tasks, prunable); err != nil {
-		return queue.Done, err
+	if !c.isHook(work.Name) {
+		if err := inheritRuns(ctx, &set, c.family(work.Name)); err != nil {
+			return queue.Done, c.refuse(ctx, work, err)
+		}
 	}
-	if err := p.applyAll(ctx, tasks); err != nil {
+	result, err := c.applier.Apply(ctx, set)
+	if err != nil && result.Outcomes == nil {
 		return queue.Done, c.refuse(ctx, work, err)
 	}
-	notes, pruneErr := p.prune(ctx, tasks, prunable)
-	if err := p.save(ctx); err != nil {
-		return queue.Done, c.refuse(ctx, work, err)
-	}
-
-	establishing := time.Since(unknownSince) < establishTimeout && definesAny(tasks, unknownGroups)
-	if !isComplete(work) && !establishing {
-		err = p.report(ctx, manifests, append(notes, keptNotes(kept)...))
-	}
-	return queue.At(p.recheck), errors.Join(pruneErr, err)
+	pass := hold.Pass{Doubted: how.doubted, Repeated: reportedGeneration(work) == work.Generation, Keeps: len(kept) > 0, LeftOut: how.leftOut}
+	work, reportErr := c.report(ctx, work, manifests, result, c.onlyLost(ctx, work, kept))
+	return queue.At(result.RecheckAt), errors.Join(err, reportErr, c.keepCopy(ctx, aw, work, pass))
 }
+
+// onlyLost leaves out the kept objects that a new hub has put into another of the family's works.
+func (c *controller) onlyLost(ctx context.Context, work *workv1.ManifestWork, kept []applier.Entry) []applier.Entry {
+	if len(kept) == 0 {
+		return nil
+	}
+	return inventory.Leftovers(kept, c.siblings(ctx, work).Manifests)
+}
+
+// manifestsOf returns a work's manifests in spec order, with their resources found.
+func (c *controller) manifestsOf(ctx context.Context, work *workv1.ManifestWork) []*manifest.Manifest {
+	manifests := make([]*manifest.Manifest, len(work.Spec.Workload.Manifests))
+	for i, raw := range work.Spec.Workload.Manifests {
+		manifests[i] = manifest.Decode(raw.Raw)
+		manifests[i].Meta.Ordinal = int32(i)
+	}
+	c.applier.Resolve(ctx, manifests)
+	return manifests
+}
+
+func (c *controller) report(ctx context.Context, work *workv1.ManifestWork, manifests []*manifest.Manifest, result applier.Result, kept []applier.Entry) (*workv1.ManifestWork, error) {
+	for _, id := range result.Slowed {
+		c.events.Warning(work, "RepairsSlowed", "Another writer keeps changing "+manifest.Describe(id)+", so it is repaired less and less often")
+	}
+	if isComplete(work) || result.Undecided() {
+		return work, nil
+	}
+	outcomes := make([]report.Outcome, len(manifests))
+	for i, m := range manifests {
+		outcomes[i] = report.Outcome{Meta: m.Meta, Outcome: result.Outcomes[i]}
+	}
+	var lost []string
+	for _, entry := range kept {
+		lost = append(lost, manifest.Describe(entry.ID)+" is kept, because the work lost it when the hub was restored or replaced")
+	}
+	return c.hub.report(ctx, work, func(work *workv1.ManifestWork) {
+		report.Applied(work, outcomes, slices.Concat(result.Notes, lost))
+		report.Unknown(&work.Status.Conditions, work.Generation, lost)
+	})
+}
+
+// raceTime is how long a cache whose watch seems sound may be behind before that is reported.
+const raceTime = 30 * time.Second
 
 // refuse reports what kept a whole work from being applied, unless that is
-// only a race which the next attempt will not see.
+// only a race which the next attempt will not see, or an error that may pass.
 func (c *controller) refuse(ctx context.Context, work *workv1.ManifestWork, cause error) error {
-	if apierrors.IsConflict(cause) || apierrors.IsAlreadyExists(cause) || apierrors.IsNotFound(cause) {
+	lasted := c.queue.TryingFor(work.Name)
+	uncached := apierrors.IsAlreadyExists(cause) && (lasted < raceTime || c.appliedWorks.Err() != nil)
+	if uncached || apierrors.IsConflict(cause) || apierrors.IsNotFound(cause) || kubeclient.MayPass(cause, lasted) {
 		return cause
 	}
 	var err error
 	if !isComplete(work) {
 		_, err = c.hub.report(ctx, work, func(work *workv1.ManifestWork) { report.Refused(work, cause) })
 	}
-	if isRefusal(cause) {
+	if _, final := errors.AsType[refusal](cause); final {
 		return err
 	}
 	return errors.Join(cause, err)
-}
-
-func isRefusal(err error) bool {
-	_, is := errors.AsType[refusal](err)
-	return is
-}
-
-// applyAll records the objects that may be about to exist, and then applies
-// each manifest that is due. A manifest's own failure stops nothing.
-func (p *pass) applyAll(ctx context.Context, tasks []task) error {
-	for _, t := range tasks {
-		if _, known := p.entries[t.ID()]; !known && t.strategy.Type != workv1.UpdateStrategyTypeReadOnly {
-			p.entries.Set(t.Manifest, "")
-		}
-	}
-	if err := p.save(ctx); err != nil {
-		return err
-	}
-	for _, t := range tasks {
-		if err := p.visitIfDue(ctx, t); err != nil {
-			return err
-		}
-		last := p.memory.history(p.work.Name, t.ID()).Last
-		t.Err = last.Err
-		if uid := last.Left.UID; uid != "" {
-			p.entries.Set(t.Manifest, uid)
-		} else if t.Err == nil {
-			delete(p.entries, t.ID())
-		}
-	}
-	return nil
-}
-
-// prune releases the objects that an edit took out of the work.
-func (p *pass) prune(ctx context.Context, tasks []task, prunable []record.Entry) (notes []string, err error) {
-	// Some objects are served by two API groups. One that moved between them stays.
-	prunable = slices.DeleteFunc(prunable, func(e record.Entry) bool {
-		moved := e.UID != "" && slices.ContainsFunc(tasks, func(t task) bool { return p.entries[t.ID()].UID == e.UID })
-		if moved {
-			delete(p.entries, e.ResourceIdentifier)
-		}
-		return moved
-	})
-	if len(prunable) == 0 {
-		return nil, nil
-	}
-	if err := p.hub.confirm(ctx, p.work); err != nil {
-		return nil, err
-	}
-	out := p.release(ctx, p.record, p.work, prunable, p.entries)
-	return out.notes, out.err
-}
-
-func (p *pass) save(ctx context.Context) (err error) {
-	p.record, err = p.patchRecord.Status(ctx, p.record, func(r *record.Record) {
-		p.entries.Store(r)
-		r.Status.EvictionStartTime = nil
-	})
-	return err
-}
-
-func (p *pass) report(ctx context.Context, manifests []*manifest.Manifest, notes []string) error {
-	outcomes := make([]report.Outcome, len(manifests))
-	for i, m := range manifests {
-		outcomes[i] = report.Outcome{Meta: m.Meta, Err: m.Err}
-	}
-	_, err := p.hub.report(ctx, p.work, func(work *workv1.ManifestWork) { report.Applied(work, outcomes, notes) })
-	return err
-}
-
-func (p *pass) recheckAt(t time.Time) {
-	if !t.IsZero() && (p.recheck.IsZero() || t.Before(p.recheck)) {
-		p.recheck = t
-	}
-}
-
-func idsOf(tasks []task) []workv1.ResourceIdentifier {
-	ids := make([]workv1.ResourceIdentifier, len(tasks))
-	for i, t := range tasks {
-		ids[i] = t.ID()
-	}
-	return ids
-}
-
-// definesAny reports whether the tasks have applied a CRD in one of the API groups.
-func definesAny(tasks []task, groups []string) bool {
-	return slices.ContainsFunc(tasks, func(t task) bool {
-		_, group, _ := strings.Cut(t.Meta.Name, ".")
-		return t.Err == nil && t.Resource() == crdResource && slices.Contains(groups, group)
-	})
-}
-
-func keptNotes(kept []record.Entry) []string {
-	var notes []string
-	for _, entry := range kept {
-		notes = append(notes, manifest.Describe(entry.ResourceIdentifier)+" is kept, because the work lost it when the hub was restored or replaced")
-	}
-	return notes
 }

@@ -14,12 +14,12 @@ import (
 	"k8s.io/client-go/transport"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/applier/manifest"
 	"pennant.dev/pennant/libs/kubeclient"
-	"pennant.dev/pennant/services/work-apply/internal/manifest"
 )
 
-// RetryAfter is how long a denial stands. Rights cannot be watched.
-const RetryAfter = time.Minute
+// retryAfter is how long a denial stands. Rights cannot be watched.
+const retryAfter = time.Minute
 
 // Denied says that the executor lacks a right.
 type Denied struct {
@@ -32,8 +32,11 @@ func (d *Denied) Error() string {
 	if d.Escalation {
 		text += ", error: permission escalation"
 	}
-	return fmt.Sprintf("%s, will try again in %s", text, RetryAfter)
+	return fmt.Sprintf("%s, will try again in %s", text, retryAfter)
 }
+
+// RetryAfter tells the applier when to ask again.
+func (*Denied) RetryAfter() time.Duration { return retryAfter }
 
 // Check returns a *Denied unless the executor may write the manifest's object,
 // and delete it if the work would. A nil executor may do anything.

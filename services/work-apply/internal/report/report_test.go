@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/applier"
 )
 
 func meta(ordinal int32, name string) workv1.ManifestResourceMeta {
@@ -30,7 +32,7 @@ func TestEntriesCarryWhatWorkStatusWrote(t *testing.T) {
 	work.Generation++
 	undiscovered := meta(0, "b")
 	undiscovered.Resource = ""
-	Applied(work, []Outcome{{Meta: undiscovered, Err: errors.New(strings.Repeat("x", 1<<20))}, {Meta: meta(1, "c")}}, nil)
+	Applied(work, []Outcome{{Meta: undiscovered, Outcome: applier.Outcome{Err: errors.New(strings.Repeat("x", 1<<20))}}, {Meta: meta(1, "c")}}, nil)
 	var got []string
 	for _, entry := range work.Status.ResourceStatus.Manifests {
 		got = append(got, entry.ResourceMeta.Name+":")
