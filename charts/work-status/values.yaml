@@ -12,7 +12,8 @@ hubKubeconfigSecret: pennant-hub-kubeconfig
 # To run outside the managed cluster: the Secret whose key "kubeconfig" reaches it.
 managedKubeconfigSecret: ""
 
-# What work-status may get, list and watch. Narrow it to what your works hold.
+# What work-status may read. Narrow it to what your works hold. A wildcard never gives it nodes/proxy or the like.
+# Keep pods, events and storageclasses, from which it learns why an add-on is not ready.
 readableResources:
   - apiGroups: ["*"]
     resources: ["*"]

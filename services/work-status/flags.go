@@ -9,10 +9,10 @@ import (
 
 	"pennant.dev/pennant/libs/app"
 	"pennant.dev/pennant/libs/objectwatch"
+	"pennant.dev/pennant/libs/rules"
 	"pennant.dev/pennant/services/work-status/internal/controller"
 	"pennant.dev/pennant/services/work-status/internal/feedback"
 	"pennant.dev/pennant/services/work-status/internal/report"
-	"pennant.dev/pennant/services/work-status/internal/rules"
 )
 
 const rawFeedbackFlag = "raw-feedback"
@@ -61,6 +61,7 @@ func (f *flags) options(mode app.Mode) (controller.Options, error) {
 			AwaitApplied:  alone,
 			HonorExecutor: alone,
 			DeferOnErrors: !alone,
+			JudgeAddOns:   alone,
 		},
 		PollInterval:      f.pollInterval,
 		ConfirmOverwrites: !alone,

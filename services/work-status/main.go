@@ -1,5 +1,6 @@
 // Command work-status tells the hub, as it happens, whether the objects of a
-// cluster's ManifestWorks exist, and what their feedback and condition rules say.
+// cluster's ManifestWorks exist, what their feedback and condition rules say,
+// and, for an add-on's objects, whether they are ready and why not.
 package main
 
 import (

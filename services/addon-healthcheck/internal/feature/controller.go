@@ -83,12 +83,12 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 		return queue.After(gather), nil
 	}
 	value := labels.Set(want).String()
-	if hold := c.contest.Check(name, value, time.Now()); hold.Active() {
-		if hold.First {
+	if yield := c.contest.Check(name, value, time.Now()); yield.Active() {
+		if yield.First {
 			c.recorder.Warning(cluster, "LabelsContested",
 				"Another writer keeps undoing the labels "+labelPrefix+"*. Restoring them less and less often.")
 		}
-		return queue.At(hold.Until), nil
+		return queue.At(yield.Until), nil
 	}
 	if _, err := c.PatchCluster.Patch(ctx, cluster, func(cluster *clusterv1.ManagedCluster) { cluster.Labels = want }); err != nil {
 		return queue.Done, err

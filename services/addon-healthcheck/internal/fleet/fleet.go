@@ -15,12 +15,13 @@ import (
 	"pennant.dev/pennant/libs/informer"
 	"pennant.dev/pennant/libs/kubeclient"
 	"pennant.dev/pennant/libs/patcher"
+	"pennant.dev/pennant/libs/shard"
 )
 
 // SkipClockCheckAnnotation declares a cluster's clock synced, if it is "true".
 const SkipClockCheckAnnotation = "registration.open-cluster-management.io/skip-clock-sync-check"
 
-// Fleet is every cluster and add-on on the hub, whichever replica owns it.
+// Fleet is every cluster on the hub, and the add-ons of this replica's clusters.
 type Fleet struct {
 	Clusters     *informer.Cache[*clusterv1.ManagedCluster]
 	Addons       *informer.Cache[*addonv1alpha1.ManagedClusterAddOn]
@@ -36,7 +37,8 @@ func Watch(ctx context.Context, svc *app.Service) (*Fleet, error) {
 	clusters, addons := svc.Hub.Cluster.ClusterV1().ManagedClusters(), svc.Hub.Addon.AddonV1alpha1().ManagedClusterAddOns
 	f := &Fleet{
 		Clusters: informer.New(clusters, informer.Options[*clusterv1.ManagedCluster]{Trim: trimCluster}),
-		Addons:   informer.New(addons(metav1.NamespaceAll), informer.Options[*addonv1alpha1.ManagedClusterAddOn]{Trim: trimAddon}),
+		Addons: shard.Divide(svc.Shard, addons(metav1.NamespaceAll), informer.Options[*addonv1alpha1.ManagedClusterAddOn]{Trim: trimAddon},
+			(*addonv1alpha1.ManagedClusterAddOn).GetNamespace),
 	}
 	f.PatchCluster, f.PatchAddon = patcher.NewFixed(clusters, f.Clusters), patcher.New(addons, f.Addons)
 	svc.Watch(f.Clusters, f.Addons)
@@ -52,7 +54,10 @@ func trimCluster(cluster *clusterv1.ManagedCluster) {
 
 // trimAddon keeps every condition, because a patch replaces the whole list.
 func trimAddon(addon *addonv1alpha1.ManagedClusterAddOn) {
-	addon.Labels, addon.Annotations, addon.Finalizers, addon.OwnerReferences = nil, nil, nil, nil
+	if !shard.Stray(addon, addon.Namespace) {
+		addon.Labels = nil
+	}
+	addon.Annotations, addon.Finalizers, addon.OwnerReferences = nil, nil, nil
 	addon.Spec = addonv1alpha1.ManagedClusterAddOnSpec{}
-	addon.Status = addonv1alpha1.ManagedClusterAddOnStatus{Conditions: addon.Status.Conditions}
+	addon.Status = addonv1alpha1.ManagedClusterAddOnStatus{Conditions: addon.Status.Conditions, HealthCheck: addon.Status.HealthCheck}
 }

@@ -23,6 +23,7 @@ import (
 	"pennant.dev/pennant/libs/heartbeat"
 	"pennant.dev/pennant/libs/informer"
 	"pennant.dev/pennant/libs/queue"
+	"pennant.dev/pennant/libs/shard"
 	"pennant.dev/pennant/libs/telemetry"
 	"pennant.dev/pennant/services/addon-healthcheck/internal/fleet"
 )
@@ -61,6 +62,10 @@ func Setup(svc *app.Service, f *fleet.Fleet, recorder *events.Recorder) *queue.Q
 		Reconcile: c.reconcile,
 		Keys:      f.Addons.Keys,
 		ShardKey:  func(addon cache.ObjectName) string { return addon.Namespace },
+		Assigned: func(view shard.View, key cache.ObjectName) bool {
+			addon, exists := f.Addons.Get(key.Namespace, key.Name)
+			return exists && view.Receives(addon, key.Namespace)
+		},
 	})
 	f.Clusters.OnChange(c.clusterChanged)
 	f.Addons.OnChange(c.addonChanged)
@@ -130,12 +135,12 @@ func (c *controller) reconcile(ctx context.Context, key cache.ObjectName) (queue
 	if !exists || !lost || bears(addon, mark) || !current {
 		return queue.Done, nil
 	}
-	if hold := c.contest.Check(key, mark.Reason, time.Now()); hold.Active() {
-		if hold.First {
+	if yield := c.contest.Check(key, mark.Reason, time.Now()); yield.Active() {
+		if yield.First {
 			c.recorder.Warning(addon, "StatusContested",
 				"Another writer keeps overwriting Available=Unknown although the cluster is lost. Marking this add-on less and less often.")
 		}
-		return queue.At(hold.Until), nil
+		return queue.At(yield.Until), nil
 	}
 	// A rewritten add-on is most often one whose cluster is back, and whose watch
 	// was quicker to say so than that of the clusters.

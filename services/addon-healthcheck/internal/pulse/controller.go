@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	clusterclient "open-cluster-management.io/api/client/cluster/clientset/versioned/typed/cluster/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"pennant.dev/pennant/libs/app"
@@ -33,6 +34,7 @@ const controllerName = "heartbeat"
 type controller struct {
 	*fleet.Fleet
 	hub        coordinationclient.LeasesGetter
+	live       clusterclient.ManagedClusterInterface
 	leases     *informer.Cache[*coordinationv1.Lease]
 	patchLease *patcher.Patcher[*coordinationv1.Lease]
 	log        *logbook
@@ -44,7 +46,7 @@ type controller struct {
 // Setup registers the controller.
 func Setup(svc *app.Service, f *fleet.Fleet, recorder *events.Recorder) {
 	hub := svc.Hub.Kube.CoordinationV1()
-	c := &controller{Fleet: f, hub: hub, log: newLogbook(), contest: contest.New[string](controllerName), recorder: recorder}
+	c := &controller{Fleet: f, hub: hub, live: svc.Hub.Cluster.ClusterV1().ManagedClusters(), log: newLogbook(), contest: contest.New[string](controllerName), recorder: recorder}
 	c.leases = informer.New(hub.Leases(metav1.NamespaceAll), informer.Options[*coordinationv1.Lease]{
 		Name:              "heartbeat Leases",
 		FieldSelector:     fields.OneTermEqualSelector("metadata.name", heartbeat.LeaseName).String(),
@@ -99,12 +101,12 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 	}
 	v := c.judge(cluster)
 	if v.lost {
-		if hold := c.contest.Check(name, silent.Reason, time.Now()); hold.Active() {
-			if hold.First {
+		if yield := c.contest.Check(name, silent.Reason, time.Now()); yield.Active() {
+			if yield.First {
 				c.recorder.Warning(cluster, "StatusContested",
 					"Another writer keeps calling this cluster available although its heartbeat has stopped. Marking it less and less often.")
 			}
-			return queue.At(hold.Until), nil
+			return queue.At(yield.Until), nil
 		}
 		if err := c.reread(ctx, name); err != nil {
 			return queue.Done, err
@@ -158,6 +160,12 @@ func (c *controller) report(ctx context.Context, cluster *clusterv1.ManagedClust
 }
 
 func (c *controller) createLease(ctx context.Context, cluster string) error {
+	// When a cluster leaves, the deletion of its Lease can overtake its own.
+	if _, err := c.live.Get(ctx, cluster, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("confirming that cluster %s exists: %w", cluster, err)
+	}
 	_, err := c.patchLease.Create(ctx, &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: cluster,

@@ -14,7 +14,7 @@ var (
 	silent = metav1.Condition{
 		Type:    clusterv1.ManagedClusterConditionAvailable,
 		Status:  metav1.ConditionUnknown,
-		Reason:  "ManagedClusterLeaseUpdateStopped",
+		Reason:  heartbeat.ReasonLost,
 		Message: "Registration agent stopped updating its lease.",
 	}
 	clockSynced = metav1.Condition{

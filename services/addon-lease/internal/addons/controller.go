@@ -52,15 +52,15 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 		return queue.At(v.RecheckAt), err
 	}
 
-	if hold := c.contest.Check(name, v.Condition.Reason, time.Now()); hold.Active() {
-		if hold.First {
+	if yield := c.contest.Check(name, v.Condition.Reason, time.Now()); yield.Active() {
+		if yield.First {
 			c.recorder.Warning(addon, "StatusContested",
 				"Another writer keeps overwriting the Available condition that this add-on's Lease gives. Restoring it less and less often.")
 		}
-		if !v.RecheckAt.IsZero() && v.RecheckAt.Before(hold.Until) {
+		if !v.RecheckAt.IsZero() && v.RecheckAt.Before(yield.Until) {
 			return queue.At(v.RecheckAt), err
 		}
-		return queue.At(hold.Until), err
+		return queue.At(yield.Until), err
 	}
 	// The hub's mark can reach us before the loss of the cluster that caused it.
 	if verdict.MarkedByHub(addon) {
@@ -95,6 +95,10 @@ func (c *controller) write(ctx context.Context, addon *addonv1alpha1.ManagedClus
 	slog.InfoContext(ctx, "reported an add-on's health", "addon", addon.Name, "status", available.Status, "reason", available.Reason,
 		"lease", place.Namespace+"/"+addon.Name)
 	if conditions.Get(addon.Status.Conditions, available.Type).Reason == available.Reason {
+		return nil
+	}
+	// Its deployer may yet say that it was never meant to have a Lease.
+	if verdict.ModeUnset(addon) && available.Reason == addonv1alpha1.AddonAvailableReasonLeaseLeaseNotFound {
 		return nil
 	}
 	record := c.recorder.Warning

@@ -34,12 +34,13 @@ const (
 	hostedProbe = time.Minute
 )
 
-// reporter writes the cluster's status: availability, version and work-status.
+// reporter writes the cluster's status: availability, version, and whether the work agents run.
 type reporter struct {
 	self       *Self
 	namespace  string
 	server     rest.Interface
 	workStatus *shard.Roster
+	workApply  *shard.Roster
 	renewer    *renewer
 	patch      *patcher.Patcher[*clusterv1.ManagedCluster]
 	queue      *queue.Queue[string]
@@ -52,16 +53,19 @@ type reporter struct {
 
 // Setup registers the controllers that send the heartbeat and report on the cluster.
 func Setup(svc *app.Service, self *Self, recorder *events.Recorder) {
+	roster := func(service string) *shard.Roster {
+		return shard.NewRoster(svc.Local.Kube.CoordinationV1().Leases(svc.Namespace), shard.Group{Service: service, Cluster: self.Name})
+	}
 	r := &reporter{
 		self:       self,
 		namespace:  svc.Namespace,
 		server:     svc.Managed.Kube.Discovery().RESTClient(),
-		workStatus: shard.NewRoster(svc.Local.Kube.CoordinationV1().Leases(svc.Namespace), shard.Group{Service: "work-status", Cluster: self.Name}),
+		workStatus: roster("work-status"),
+		workApply:  roster("work-apply"),
 		patch:      patcher.NewFixed(self.hub, self.cache),
 		contest:    contest.New[string](reporterName),
 		recorder:   recorder,
 	}
-	svc.Watch(r.workStatus.Leases)
 	r.queue = app.Queue(svc, self.controller(reporterName, r.reconcile, func() { r.seen = observations{} }))
 	r.renewer = newRenewer(svc, self, func(resumed bool) {
 		if resumed {
@@ -76,8 +80,11 @@ func Setup(svc *app.Service, self *Self, recorder *events.Recorder) {
 		}
 		r.queue.Add(self.Name, change.Followed())
 	})
-	r.workStatus.Leases.OnChange(func(change informer.Change[*coordinationv1.Lease]) { r.queue.Add(self.Name, change.Observed()) })
-	r.workStatus.Leases.OnHealth(func(error) { r.suspect("a watch broke or came back") })
+	for _, agent := range []*shard.Roster{r.workStatus, r.workApply} {
+		svc.WatchIfReachable(agent.Leases)
+		agent.Leases.OnChange(func(change informer.Change[*coordinationv1.Lease]) { r.queue.Add(self.Name, change.Observed()) })
+		agent.Leases.OnHealth(func(error) { r.suspect("a watch broke or came back") })
+	}
 	svc.Shard.OnChange(func(before, after shard.View) {
 		if before.Active != after.Active {
 			r.suspect("this replica's Lease lapsed or came back")
@@ -106,12 +113,12 @@ func (r *reporter) reconcile(ctx context.Context) (queue.Result, error) {
 	if value == summary(cluster.Status) {
 		return queue.At(earliest(nextLook, recheckAt)), nil
 	}
-	if hold := r.contest.Check(cluster.Name, value, now); hold.Active() {
-		if hold.First {
+	if yield := r.contest.Check(cluster.Name, value, now); yield.Active() {
+		if yield.First {
 			r.recorder.Warning(cluster, "StatusContested",
 				"Another writer keeps overwriting the status that this cluster reports. Restoring it less and less often.")
 		}
-		return queue.At(earliest(nextLook, recheckAt, hold.Until)), nil
+		return queue.At(earliest(nextLook, recheckAt, yield.Until)), nil
 	}
 	written, err := r.patch.Status(ctx, cluster, func(cluster *clusterv1.ManagedCluster) { cluster.Status = status })
 	if err == nil {
@@ -123,17 +130,18 @@ func (r *reporter) reconcile(ctx context.Context) (queue.Result, error) {
 
 // observe brings r.seen up to date, and returns when it will next need that.
 func (r *reporter) observe(ctx context.Context) time.Time {
-	blind := r.workStatus.Leases.Err() != nil || !r.self.shard.View().Active
+	blind := r.workStatus.Leases.Err() != nil || r.workApply.Leases.Err() != nil || !r.self.shard.View().Active
 	if r.suspicious.Swap(false) || !time.Now().Before(r.nextProbe(blind)) {
 		r.seen.probed(runProbe(ctx, r.server))
 	}
-	now, liveUntil := time.Now(), r.workStatus.LiveUntil()
-	live := now.Before(liveUntil)
-	r.seen.lookedForWorkStatus(live, blind, now)
-	if live {
-		return earliest(r.nextProbe(blind), liveUntil)
+	now, next := time.Now(), r.nextProbe(blind)
+	for seen, roster := range map[*agent]*shard.Roster{&r.seen.workStatus: r.workStatus, &r.seen.workApply: r.workApply} {
+		liveUntil := roster.LiveUntil()
+		if seen.lookedFor(now.Before(liveUntil), blind, now); seen.live {
+			next = earliest(next, liveUntil)
+		}
 	}
-	return r.nextProbe(blind)
+	return next
 }
 
 func (r *reporter) nextProbe(blind bool) time.Time {

@@ -95,11 +95,11 @@ func availabilityOf(cluster *clusterv1.ManagedCluster) metav1.Condition {
 
 // controller describes a controller whose one key is this cluster. It stays with
 // its last owner while the managed API server is down, to report that outage.
-func (s *Self) controller(name string, reconcile func(context.Context) (queue.Result, error), release func()) queue.Controller[string] {
+func (s *Self) controller(name string, reconcile func(context.Context) (queue.Result, error), forget func()) queue.Controller[string] {
 	return queue.Controller[string]{
 		Name:      name,
 		Reconcile: func(ctx context.Context, _ string) (queue.Result, error) { return reconcile(ctx) },
-		Release:   func(string) { release() },
+		Forget:    func(string) { forget() },
 		Keys:      func() []string { return []string{s.Name} },
 		ShardKey:  func(string) string { return heartbeatKey },
 		CarryOn:   true,

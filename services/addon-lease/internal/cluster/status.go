@@ -17,8 +17,8 @@ import (
 const (
 	// apiServerPatience is how long the API server may fail before we say so.
 	apiServerPatience = 20 * time.Second
-	// workStatusPatience lets work-status restart without being reported.
-	workStatusPatience = 15 * time.Second
+	// agentPatience lets an agent restart without being reported.
+	agentPatience = 15 * time.Second
 
 	maxDetail = 2048
 )
@@ -27,6 +27,7 @@ const (
 var reported = []struct{ conditionType, whenTrue, whenFalse string }{
 	{clusterv1.ManagedClusterConditionAvailable, "Available", "Unavailable"},
 	{api.WorkStatusAvailable, "WorkStatusAvailable", "WorkStatusUnavailable"},
+	{api.WorkApplyAvailable, "WorkApplyAvailable", "WorkApplyUnavailable"},
 }
 
 // observations are what one replica has seen since it took the heartbeat.
@@ -34,18 +35,23 @@ type observations struct {
 	probe              probe
 	serverFailingSince time.Time // Zero if the last probe passed.
 
-	workStatusLive         bool
-	workStatusMissingSince time.Time // Zero if it is live, or if we cannot tell.
+	workStatus, workApply agent
+}
+
+// agent is what has been seen of another service on this cluster.
+type agent struct {
+	live         bool
+	missingSince time.Time // Zero if it is live, or if we cannot tell.
 }
 
 func (o *observations) probed(p probe) {
 	o.probe, o.serverFailingSince = p, since(o.serverFailingSince, !p.ok(), p.at)
 }
 
-// lookedForWorkStatus takes blind to mean that Leases could not be read or
-// renewed, so that silence from work-status proves nothing.
-func (o *observations) lookedForWorkStatus(live, blind bool, now time.Time) {
-	o.workStatusLive, o.workStatusMissingSince = live, since(o.workStatusMissingSince, !live && !blind, now)
+// lookedFor takes blind to mean that Leases could not be read or renewed, so
+// that the agent's silence proves nothing.
+func (a *agent) lookedFor(live, blind bool, now time.Time) {
+	a.live, a.missingSince = live, since(a.missingSince, !live && !blind, now)
 }
 
 // since returns when an unbroken fault began, or zero if there is none now.
@@ -77,18 +83,26 @@ func (o *observations) apply(status clusterv1.ManagedClusterStatus, namespace st
 	case serverDown:
 		conditions.Set(&status.Conditions, conditions.False(clusterv1.ManagedClusterConditionAvailable,
 			"ManagedClusterKubeAPIServerUnavailable",
-			fmt.Sprintf("The kube-apiserver is not ok, status code: %d, %s", o.probe.code, conditions.Truncate(o.probe.detail, maxDetail))))
+			fmt.Sprintf("The kube-apiserver is not ok, status code: %d, %s", o.probe.code, conditions.Shorten(o.probe.detail, maxDetail))))
 	}
 	const stale = ", so the status of this cluster's works may be stale."
 	switch {
 	case serverDown:
 		conditions.Set(&status.Conditions, conditions.False(api.WorkStatusAvailable, "APIServerUnavailable",
 			"work-status cannot work without the kube-apiserver"+stale))
-	case o.workStatusLive:
+	case o.workStatus.live:
 		conditions.Set(&status.Conditions, conditions.True(api.WorkStatusAvailable, "ReplicaRunning", "work-status has a live replica."))
-	case lasted(o.workStatusMissingSince, workStatusPatience):
+	case lasted(o.workStatus.missingSince, agentPatience):
 		conditions.Set(&status.Conditions, conditions.False(api.WorkStatusAvailable, "NoLiveReplica",
 			"work-status has no live replica in namespace "+namespace+stale))
+	}
+	// A cluster may have another applier, or none. Only one that has run is missed.
+	switch known := conditions.Get(status.Conditions, api.WorkApplyAvailable).Type != ""; {
+	case o.workApply.live:
+		conditions.Set(&status.Conditions, conditions.True(api.WorkApplyAvailable, "ReplicaRunning", "work-apply has a live replica."))
+	case known && lasted(o.workApply.missingSince, agentPatience):
+		conditions.Set(&status.Conditions, conditions.False(api.WorkApplyAvailable, "NoLiveReplica",
+			"work-apply has no live replica in namespace "+namespace+", so nothing on this cluster is applied, repaired or removed."))
 	}
 	status.Version.Kubernetes = cmp.Or(o.probe.version, status.Version.Kubernetes)
 	return status, recheckAt

@@ -41,7 +41,7 @@ func TestFaultsShowOnlyOnceTheyLast(t *testing.T) {
 	for _, step := range steps {
 		now := at(step.second)
 		seen.probed(probe{at: now, code: step.code})
-		seen.lookedForWorkStatus(step.live, step.blind, now)
+		seen.workStatus.lookedFor(step.live, step.blind, now)
 		var recheckAt time.Time
 		status, recheckAt = seen.apply(status, "agents", now)
 
@@ -52,6 +52,23 @@ func TestFaultsShowOnlyOnceTheyLast(t *testing.T) {
 		}
 		if status.Version.Kubernetes != "v1.34.0" {
 			t.Errorf("second %d: a version that could not be read replaced the known one", step.second)
+		}
+	}
+}
+
+func TestOnlyAnApplierThatHasRunIsMissed(t *testing.T) {
+	var seen observations
+	var status clusterv1.ManagedClusterStatus
+	for _, step := range []struct {
+		second int64
+		live   bool
+		want   metav1.ConditionStatus
+	}{{0, false, ""}, {60, false, ""}, {61, true, "True"}, {70, false, "True"}, {85, false, "False"}, {86, true, "True"}} {
+		now := time.Unix(1000+step.second, 0)
+		seen.workApply.lookedFor(step.live, false, now)
+		status, _ = seen.apply(status, "agents", now)
+		if got := conditions.Get(status.Conditions, api.WorkApplyAvailable).Status; got != step.want {
+			t.Errorf("%+v: got %q", step, got)
 		}
 	}
 }

@@ -19,9 +19,9 @@ const (
 	minGrace     = time.Second
 	maxGrace     = 24 * time.Hour
 
-	// claimWait lets the deployer of a new add-on say that it judges the health
+	// modeWait lets the deployer of a new add-on say that it judges the health
 	// itself, before we report a missing Lease that was never meant to exist.
-	claimWait = 2 * time.Second
+	modeWait = 2 * time.Second
 
 	// GraceAnnotation sets the grace of one add-on.
 	GraceAnnotation = api.Group + "/lease-grace"
@@ -71,8 +71,8 @@ func (p Policy) judge(addon *addonv1alpha1.ManagedClusterAddOn, reading Reading,
 		return Verdict{RecheckAt: outage.Start.Add(grace)}
 	case outage.Err != nil:
 		return Verdict{Condition: unreadable(addon, outage.Err)}
-	case lease == nil && unclaimed(addon) && now.Before(reading.SoughtSince.Add(claimWait)):
-		return Verdict{RecheckAt: reading.SoughtSince.Add(claimWait)}
+	case lease == nil && ModeUnset(addon) && now.Before(reading.SoughtSince.Add(modeWait)):
+		return Verdict{RecheckAt: reading.SoughtSince.Add(modeWait)}
 	case lease == nil:
 		return Verdict{Condition: notFound(addon)}
 	case lease.Claimed.IsZero():
@@ -96,8 +96,8 @@ func (p Policy) judge(addon *addonv1alpha1.ManagedClusterAddOn, reading Reading,
 	return Verdict{Condition: stopped(addon)}
 }
 
-// unclaimed reports whether nobody has said yet how the add-on is checked.
-func unclaimed(addon *addonv1alpha1.ManagedClusterAddOn) bool {
+// ModeUnset reports whether nobody has said yet how the add-on is checked.
+func ModeUnset(addon *addonv1alpha1.ManagedClusterAddOn) bool {
 	return addon.Status.HealthCheck.Mode == "" && current(addon) == nil
 }
 

@@ -18,6 +18,7 @@ import (
 	"pennant.dev/pennant/libs/objectwatch"
 	"pennant.dev/pennant/libs/patcher"
 	"pennant.dev/pennant/libs/queue"
+	"pennant.dev/pennant/libs/readiness/assess"
 	"pennant.dev/pennant/libs/telemetry"
 	"pennant.dev/pennant/services/work-status/internal/report"
 )
@@ -38,14 +39,15 @@ type controller struct {
 	Options
 	cluster string
 
-	works   *informer.Cache[*workv1.ManifestWork]
-	objects *objectwatch.Watches[string]
-	patcher *patcher.Patcher[*workv1.ManifestWork]
-	contest *contest.Tracker[string]
-	events  *events.Recorder
+	works    *informer.Cache[*workv1.ManifestWork]
+	objects  *objectwatch.Watches[string]
+	assessor *assess.Assessor[string]
+	patcher  *patcher.Patcher[*workv1.ManifestWork]
+	contest  *contest.Tracker[string]
+	events   *events.Recorder
 
-	mu      sync.Mutex
-	records map[string]*record
+	mu       sync.Mutex
+	memories map[string]*memory
 }
 
 // Setup registers the controller with the service.
@@ -58,21 +60,32 @@ func Setup(ctx context.Context, svc *app.Service, opts Options) error {
 	svc.Watch(works)
 
 	c := &controller{
-		Options: opts,
-		cluster: svc.ClusterName,
-		works:   works,
-		patcher: patcher.NewFixed(client, works),
-		contest: contest.New[string](controllerName),
-		events:  svc.Events(svc.Hub),
-		records: map[string]*record{},
+		Options:  opts,
+		cluster:  svc.ClusterName,
+		works:    works,
+		patcher:  patcher.NewFixed(client, works),
+		contest:  contest.New[string](controllerName),
+		events:   svc.Events(svc.Hub),
+		memories: map[string]*memory{},
 	}
-	q := app.Queue(svc, queue.Controller[string]{Name: controllerName, Reconcile: c.reconcile, Keys: works.Names, Release: c.release})
+	q := app.Queue(svc, queue.Controller[string]{Name: controllerName, Reconcile: c.reconcile, Keys: works.Names, Forget: c.forget})
 	c.objects = objectwatch.New(ctx, objectwatch.Options[string]{
 		Dynamic:      svc.Managed.Dynamic,
 		Metadata:     svc.Managed.Metadata,
 		PollInterval: opts.PollInterval,
-		OnChange:     func(work string, ref objectwatch.Ref, _ objectwatch.State) { q.Add(work, ref.Observed()) },
+		OnChange:     func(work string, ref objectwatch.Ref, state objectwatch.State) { q.Add(work, causeOf(ref, state)) },
 	})
+	var err error
+	c.assessor, err = assess.New(ctx, assess.Options[string]{
+		Cluster: svc.Managed, PollInterval: opts.PollInterval,
+		OnChange: func(work string) {
+			c.doubt(work)
+			q.Add(work, telemetry.Because("a pod or Event changed"))
+		},
+	})
+	if err != nil {
+		return err
+	}
 	works.OnChange(func(change informer.Change[*workv1.ManifestWork]) { q.Add(change.Object().Name, change.Followed()) })
 	works.OnHealth(func(err error) {
 		// Writes that failed during an outage need not sit out their backoff.

@@ -12,6 +12,8 @@ import (
 
 	"pennant.dev/pennant/libs/objectwatch"
 	"pennant.dev/pennant/libs/queue"
+	"pennant.dev/pennant/libs/readiness"
+	"pennant.dev/pennant/libs/telemetry"
 	"pennant.dev/pennant/services/work-status/internal/report"
 )
 
@@ -24,14 +26,14 @@ var errRuleTimeLimit = fmt.Errorf("the work's condition rules took longer than %
 func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, error) {
 	work, ok := c.works.Get(c.cluster, name)
 	if !ok || !report.Due(work) {
-		c.release(name)
+		c.forget(name)
 		return queue.Done, nil
 	}
 	if report.AwaitsApply(work) {
 		return queue.Done, nil
 	}
-	r := c.recordOf(work)
-	if wait := r.untilNextWrite(); wait > 0 {
+	mem := c.memoryOf(work)
+	if wait := mem.untilNextWrite(); wait > 0 {
 		return queue.After(wait), nil
 	}
 
@@ -40,26 +42,26 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 		return queue.Done, err
 	}
 	// The watch may not have delivered what the applier has just written.
-	fresh := r.readFor != revisionOf(work)
+	fresh := mem.readFor != revisionOf(work)
 	states := c.observe(ctx, name, targets, func(int) bool { return fresh })
-	if r.agrees(work, states) {
-		return queue.Done, nil
+	if mem.agrees(work, states) {
+		return queue.At(mem.recheckAt), nil
 	}
-	status, err := c.decide(ctx, r, work, targets, states)
+	status, err := c.decide(ctx, mem, work, targets, states)
 	if err != nil {
 		return queue.Done, err
 	}
-	r.readFor = revisionOf(work)
+	mem.readFor = revisionOf(work)
 
-	if c.ConfirmOverwrites && !fresh && r.agreedAt != work.ResourceVersion && !equality.Semantic.DeepEqual(status, work.Status) {
+	if c.ConfirmOverwrites && !fresh && mem.agreedAt != work.ResourceVersion && !equality.Semantic.DeepEqual(status, work.Status) {
 		states = c.observe(ctx, name, targets, func(i int) bool {
 			return !equality.Semantic.DeepEqual(status.ResourceStatus.Manifests[i], work.Status.ResourceStatus.Manifests[i])
 		})
-		if status, err = c.decide(ctx, r, work, targets, states); err != nil {
+		if status, err = c.decide(ctx, mem, work, targets, states); err != nil {
 			return queue.Done, err
 		}
 	}
-	return c.write(ctx, r, work, status, states)
+	return c.write(ctx, mem, work, status, states)
 }
 
 func (c *controller) track(ctx context.Context, work string, targets []report.Target) error {
@@ -89,7 +91,7 @@ func (c *controller) observe(ctx context.Context, work string, targets []report.
 }
 
 func (c *controller) decide(
-	ctx context.Context, r *record, work *workv1.ManifestWork, targets []report.Target, states []objectwatch.State,
+	ctx context.Context, mem *memory, work *workv1.ManifestWork, targets []report.Target, states []objectwatch.State,
 ) (workv1.ManifestWorkStatus, error) {
 	observed := make([]report.Observation, len(states))
 	for i, state := range states {
@@ -103,33 +105,50 @@ func (c *controller) decide(
 	limited, cancel := context.WithTimeoutCause(ctx, ruleTimeLimit, errRuleTimeLimit)
 	defer cancel()
 	status := c.Reporter.Status(limited, work, targets, observed, time.Now())
+	overran := limited.Err() != nil
+	c.judgeReadiness(ctx, mem, work, &status, targets, observed)
 
 	// A read or rule that we cut short says nothing about its object. Nor does a
 	// first overrun, which may be a pause of this process.
-	wasSlow := r.slow
-	r.slow = limited.Err() != nil
-	if ctx.Err() != nil || r.slow && !wasSlow {
+	wasSlow := mem.slow
+	mem.slow = overran
+	if ctx.Err() != nil || mem.slow && !wasSlow {
 		return workv1.ManifestWorkStatus{}, fmt.Errorf("judging the objects of %s: %w", work.Name, context.Cause(limited))
 	}
 	return status, nil
 }
 
+func (c *controller) judgeReadiness(
+	ctx context.Context, mem *memory, work *workv1.ManifestWork, status *workv1.ManifestWorkStatus, targets []report.Target, observed []report.Observation,
+) {
+	now := time.Now()
+	subjects, entries := report.Subjects(*status, targets, observed, report.Edited(work))
+	reports, recheckAt := c.assessor.Assess(ctx, work.Name, subjects, now)
+	byEntry := make(map[int]readiness.Report, len(reports))
+	for i, entry := range entries {
+		byEntry[entry] = reports[i]
+	}
+	report.WriteReadiness(status, targets, observed, byEntry, now)
+	telemetry.Awaits(ctx, awaited(reports))
+	mem.recheckAt = recheckAt
+}
+
 // write makes status the work's, unless another writer keeps undoing it.
 func (c *controller) write(
-	ctx context.Context, r *record, work *workv1.ManifestWork, status workv1.ManifestWorkStatus, states []objectwatch.State,
+	ctx context.Context, mem *memory, work *workv1.ManifestWork, status workv1.ManifestWorkStatus, states []objectwatch.State,
 ) (queue.Result, error) {
 	// Returning to a value is no contest if the objects left it in between.
-	if digest := report.Digest(status); digest != r.digest {
-		r.digest = digest
+	if digest := report.Digest(status); digest != mem.digest {
+		mem.digest = digest
 		c.contest.Forget(work.Name)
 	}
 	if !equality.Semantic.DeepEqual(status, work.Status) {
-		if hold := c.contest.Check(work.Name, r.digest, time.Now()); hold.Active() {
-			if hold.First {
+		if yield := c.contest.Check(work.Name, mem.digest, time.Now()); yield.Active() {
+			if yield.First {
 				c.events.Warning(work, "StatusContested", "Another writer keeps undoing this work's status, so work-status is yielding. "+
 					"If a stock work agent runs on this cluster, check that --mode and the raw feedback settings match it.")
 			}
-			return queue.At(hold.Until), nil
+			return queue.At(yield.Until), nil
 		}
 		var err error
 		if work, err = c.patcher.Status(ctx, work, func(w *workv1.ManifestWork) { w.Status = status }); err != nil {
@@ -139,9 +158,9 @@ func (c *controller) write(
 			}
 			return queue.Done, err
 		}
-		r.writes.Allow()
-		c.contest.Wrote(work.Name, r.digest, time.Now())
+		mem.writes.Allow()
+		c.contest.Wrote(work.Name, mem.digest, time.Now())
 	}
-	r.agreedAt, r.states = work.ResourceVersion, states
-	return queue.Done, nil
+	mem.agreedAt, mem.states = work.ResourceVersion, states
+	return queue.At(mem.recheckAt), nil
 }

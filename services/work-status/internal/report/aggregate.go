@@ -9,6 +9,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/libs/readiness"
 )
 
 // aggregate derives the work's conditions from those of its manifests.
@@ -24,6 +25,9 @@ func (p *pass) aggregate(status *workv1.ManifestWorkStatus) {
 	results := []metav1.Condition{conditions.For(p.generation, workAvailability(status.ResourceStatus.Manifests))}
 	for _, ofOneType := range contributors {
 		results = append(results, conditions.For(p.generation, combine(ofOneType)))
+	}
+	if p.judgedReason != "" {
+		results = append(results, conditions.For(p.generation, conditions.True(readiness.JudgedCondition, p.judgedReason, "")))
 	}
 	if p.LatchComplete {
 		p.latchComplete(status.Conditions, results)

@@ -7,12 +7,16 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
 )
 
 // Digest is equal for statuses that say the same, whenever and in whatever
 // order their conditions were set.
 func Digest(status workv1.ManifestWorkStatus) string {
 	timeless := status.DeepCopy()
+	conditions.Remove(&timeless.Conditions, api.TraceCondition)
 	normalize(timeless.Conditions)
 	for _, entry := range timeless.ResourceStatus.Manifests {
 		normalize(entry.Conditions)

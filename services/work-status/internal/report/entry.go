@@ -11,12 +11,12 @@ import (
 	"k8s.io/utils/ptr"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
 )
 
 const (
-	feedbackSynced    = "StatusFeedbackSynced"
-	reasonFetchFailed = "FetchingResourceFailed"
+	feedbackSynced = "StatusFeedbackSynced"
 
 	absentMessage   = "Resource is not available"
 	withheldMessage = "The work's executor has not applied this resource"
@@ -50,11 +50,14 @@ func (p *pass) updateEntry(ctx context.Context, entry *workv1.ManifestCondition,
 }
 
 func availability(t Target, o Observation) metav1.Condition {
+	_, ran := t.finished(o)
 	switch {
+	case ran:
+		return conditions.True(workv1.ManifestAvailable, "ResourceAvailable", "The Job has run, and has been cleaned up")
 	case !t.Readable():
 		return conditions.Unknown(workv1.ManifestAvailable, "IncompleteResourceMeta", "Resource meta is incomplete")
 	case o.Err != nil:
-		return conditions.Unknown(workv1.ManifestAvailable, reasonFetchFailed, fmt.Sprintf("Failed to fetch resource: %v", o.Err))
+		return conditions.Unknown(workv1.ManifestAvailable, api.ReasonFetchFailed, fmt.Sprintf("Failed to fetch resource: %v", o.Err))
 	case !o.Exists:
 		return conditions.False(workv1.ManifestAvailable, "ResourceNotAvailable", absentMessage)
 	default:

@@ -7,14 +7,16 @@ package report
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/libs/rules"
 	"pennant.dev/pennant/services/work-status/internal/feedback"
-	"pennant.dev/pennant/services/work-status/internal/rules"
 )
 
 // Reporter decides statuses.
@@ -33,6 +35,8 @@ type Reporter struct {
 	// DeferOnErrors leaves it to another agent to word errors, and to report on
 	// objects that either cannot read: such messages name the caller.
 	DeferOnErrors bool
+	// JudgeAddOns reports the readiness of the objects in add-ons' works.
+	JudgeAddOns bool
 }
 
 // Observation is what reading one object gave.
@@ -77,10 +81,13 @@ func (r Reporter) Status(
 ) workv1.ManifestWorkStatus {
 	status := work.Status.DeepCopy()
 	p := pass{Reporter: r, generation: work.Generation, now: metav1.NewTime(now).Rfc3339Copy(), room: maxFeedbackBytes}
+	if r.Judges(work) {
+		p.judgedReason = judgedReason(work, targets, observed)
+	}
 	whole := true
 	for i := range status.ResourceStatus.Manifests {
 		entry := &status.ResourceStatus.Manifests[i]
-		fetchFailed := observed[i].Err != nil || conditions.Get(entry.Conditions, workv1.ManifestAvailable).Reason == reasonFetchFailed
+		fetchFailed := observed[i].Err != nil || conditions.Get(entry.Conditions, workv1.ManifestAvailable).Reason == api.ReasonFetchFailed
 		if r.DeferOnErrors && fetchFailed {
 			whole = false
 			continue
@@ -98,13 +105,19 @@ type pass struct {
 	Reporter
 	generation int64
 	now        metav1.Time
+	// judgedReason is "" for a work whose readiness is not judged.
+	judgedReason string
 	// room is how many more bytes of values and long messages the work can take.
 	room int
 }
 
 func (p *pass) set(list *[]metav1.Condition, c metav1.Condition) {
 	if len(c.Message) > shortMessage {
-		c.Message = conditions.Truncate(c.Message, min(max(p.room, shortMessage), conditions.MaxMessage))
+		cut := conditions.Shorten
+		if strings.HasPrefix(c.Reason, ruleReasonPrefix) {
+			cut = conditions.Truncate // A rule's own text, and an error of CEL's, begin with what matters.
+		}
+		c.Message = cut(c.Message, min(max(p.room, shortMessage), conditions.MaxMessage))
 		p.room = max(p.room-len(c.Message), 0)
 	}
 	c.LastTransitionTime = p.now

@@ -13,7 +13,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/conditions"
-	"pennant.dev/pennant/services/work-status/internal/rules"
+	"pennant.dev/pennant/libs/rules"
 )
 
 var (

@@ -8,16 +8,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/libs/manifestconfig"
 	"pennant.dev/pennant/libs/objectwatch"
-	"pennant.dev/pennant/services/work-status/internal/rules"
+	"pennant.dev/pennant/libs/readiness"
+	"pennant.dev/pennant/libs/rules"
 )
 
 // Target is the object behind one status entry, and what is asked about it.
 type Target struct {
 	Ref objectwatch.Ref
-	// Fields is all that the rules can read.
+	// Fields is all that the rules, and the judgment of readiness, can read.
 	Fields objectwatch.Fields
 
 	kind     schema.GroupVersionKind
@@ -27,6 +29,11 @@ type Target struct {
 	refused   []string
 	withheld  bool
 	unapplied bool
+
+	// judged is true if the object's readiness is reported, and previous is its last report.
+	judged        bool
+	previous      readiness.Report
+	appliedReason string
 }
 
 // Readable is false if the entry does not say enough to find an object.
@@ -51,7 +58,11 @@ func (r Reporter) Targets(work *workv1.ManifestWork) []Target {
 			// Any failure counts, since it may have come before the executor was checked.
 			withheld:  r.HonorExecutor && work.Spec.Executor != nil && !conditions.IsTrue(entry.Conditions, workv1.ManifestApplied),
 			unapplied: r.AwaitApplied && Unapplied(work, entry),
+
+			previous:      readiness.Read(entry.Conditions, readiness.OnManifest),
+			appliedReason: conditions.Get(entry.Conditions, workv1.ManifestApplied).Reason,
 		}
+		t.judged = r.Judges(work) && t.Readable() && !t.withheld && t.appliedReason != api.ReasonOwnershipConflict
 		for _, rule := range rules.Resolve(t.kind, config.ConditionRules) {
 			if why := refusal(rule.Condition); why != "" {
 				t.refused = append(t.refused, why)
@@ -61,6 +72,9 @@ func (r Reporter) Targets(work *workv1.ManifestWork) []Target {
 		}
 		if !t.withheld {
 			t.Fields = slices.Concat(r.Feedback.Fields(t.kind, t.feedback), r.Rules.Fields(t.rules))
+		}
+		if t.judged {
+			t.Fields = append(t.Fields, readiness.Fields(t.kind.GroupKind())...)
 		}
 		targets[i] = t
 	}
@@ -89,7 +103,7 @@ var conditionType = regexp.MustCompile(`^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-
 const maxTypeLength = 316
 
 // reserved holds the condition types that no rule may set.
-var reserved = []string{workv1.WorkApplied, workv1.WorkDeleting, feedbackSynced, rulesAccepted}
+var reserved = append([]string{workv1.WorkApplied, workv1.WorkDeleting, feedbackSynced, rulesAccepted, api.TruceCondition}, reportTypes...)
 
 func refusal(condition string) string {
 	switch {
