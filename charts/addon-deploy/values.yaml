@@ -3,7 +3,7 @@
 # Required: standalone, or beside-ocm where Open Cluster Management's own controllers run.
 mode: ""
 
-# Hub credentials for the agents of add-ons, beside stock OCM. See docs/registration.md.
+# Hub credentials for the agents of add-ons. See docs/guides/give-an-add-on-hub-credentials.md.
 registration:
   enabled: false
   # Names of the Roles and ClusterRoles that a template may give its agent. "*" is any.

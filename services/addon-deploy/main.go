@@ -3,13 +3,12 @@
 package main
 
 import (
-	_ "golang.org/x/crypto/x509roots/fallback" // The image has no CA certificates, and registries need them.
-
 	"pennant.dev/pennant/services/addon-deploy/builtin"
-	"pennant.dev/pennant/services/addon-deploy/deployer"
-	"pennant.dev/pennant/services/addon-deploy/internal/helm/keeper"
+	"pennant.dev/pennant/services/addon-deploy/internal/keeper"
+	"pennant.dev/pennant/services/addon-deploy/internal/service"
 )
 
 func main() {
-	deployer.Main("addon-deploy", keeper.Attach(builtin.Sources())...)
+	sources := keeper.Attach(builtin.Sources())
+	service.Service{Name: "addon-deploy", Sources: sources, Teardown: true, Pinner: keeper.PinnerOf(sources)}.Main()
 }

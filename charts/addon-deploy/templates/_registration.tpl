@@ -1,9 +1,6 @@
 {{/* The rights that --registration needs across the hub. */}}
 {{- define "addon-deploy.registrationRules" }}
 {{- if .Values.registration.enabled }}
-{{- if ne (include "pennant.mode" .) "beside-ocm" }}
-{{- fail "addon-deploy: registration.enabled needs the mode beside-ocm, since only stock's registration agent requests the credentials" }}
-{{- end }}
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings]
   verbs: [list, watch, create, patch, delete]
@@ -21,10 +18,13 @@
 - apiGroups: [certificates.k8s.io]
   resources: [certificatesigningrequests/approval]
   verbs: [update]
+{{- /* Standalone, agents reach the hub's API server with tokens. */}}
+{{- if eq (include "pennant.mode" .) "beside-ocm" }}
 - apiGroups: [certificates.k8s.io]
   resources: [signers]
   resourceNames: [kubernetes.io/kube-apiserver-client]
   verbs: [approve]
+{{- end }}
 {{- with .Values.registration.signers }}
 - apiGroups: [certificates.k8s.io]
   resources: [certificatesigningrequests/status]

@@ -4,7 +4,7 @@
   verbs: [get, list, watch, patch]
 - apiGroups: [addon.open-cluster-management.io]
   resources: [clustermanagementaddons, addontemplates, addondeploymentconfigs]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 - apiGroups: [addon.open-cluster-management.io]
   resources: [managedclusteraddons/status, clustermanagementaddons/status]
   verbs: [patch]
@@ -15,6 +15,10 @@
 - apiGroups: [cluster.open-cluster-management.io]
   resources: [managedclusters]
   verbs: [get, list, watch]
+# A cluster's namespace that is being deleted must not wait for hooks or agents.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
 - apiGroups: [work.open-cluster-management.io]
   resources: [manifestworks]
   verbs: [get, list, watch, create, patch, delete]
@@ -24,6 +28,16 @@
 - apiGroups: [pennant.dev]
   resources: [addoncharts/status]
   verbs: [patch]
+# It records the revisions of a rollout, and clears away what a deleted one has left.
+- apiGroups: [pennant.dev]
+  resources: [addonrollouts]
+  verbs: [get, list, watch]
+- apiGroups: [pennant.dev]
+  resources: [addonledgers]
+  verbs: [get, list, watch, delete]
+- apiGroups: [pennant.dev]
+  resources: [addonrevisions]
+  verbs: [list, watch, create, delete]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
@@ -50,13 +64,18 @@
 {{- end }}
 
 {{- define "addon-deploy.namespaceRules" }}
-# An AddOnChart's values and credentials, its stored archive, and the records of its releases.
+# An AddOnChart's values and credentials, its stored archive, the records of its releases,
+# the copies of pre-delete hooks, and a revision's copies of values.
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [get, list, watch, create, update, delete]
+  verbs: [get, list, watch, create, update, patch, delete]
 - apiGroups: [""]
   resources: [configmaps]
-  verbs: [get, list, watch]
+  verbs: [get, list, watch, create, delete]
+# Lets a cluster that renders charts itself read its own of those Secrets.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  verbs: [list, watch, create, patch, delete]
 {{- end }}
 
 {{- $cluster := print (include "addon-deploy.clusterRules" .) (include "addon-deploy.registrationRules" .) }}

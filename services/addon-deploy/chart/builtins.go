@@ -3,46 +3,62 @@ package chart
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/common"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	corev1 "k8s.io/api/core/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
 	"pennant.dev/pennant/services/addon-deploy/config"
+	"pennant.dev/pennant/services/addon-deploy/internal/helm/store"
 	"pennant.dev/pennant/services/addon-deploy/source"
 )
 
 // The values here are those that charts written for stock OCM expect.
 
-func (j *job) defaultValues() values {
-	return values{"managedKubeConfigSecret": j.in.AddOn.Name + "-managed-kubeconfig"}
-}
-
-func (j *job) fixedValues() values {
-	mode := "Default"
+// finalValues adds the built-in values to the user's, with a warning for each of those
+// that one overrules. The AddOnChart's own win. The add-on's annotation, which a cluster
+// may be able to write, cannot say which cluster this is.
+func (j *job) finalValues(rules store.Rules) (final values, warnings []string) {
+	fixed := values{"clusterName": j.in.AddOn.Namespace, "addonInstallNamespace": j.release.Namespace, "installMode": "Default"}
 	if j.hosted() {
-		mode = "Hosted"
+		fixed["installMode"] = "Hosted"
 	}
-	return values{"clusterName": j.in.AddOn.Namespace, "addonInstallNamespace": j.request.Release.Namespace, "installMode": mode}
+	given := j.values.given()
+	for _, key := range slices.Sorted(maps.Keys(fixed)) {
+		own, set := j.values.own[key]
+		if set && rules != store.FirstRules {
+			fixed[key] = own
+		}
+		switch value, asked := given[key]; {
+		case !asked || reflect.DeepEqual(value, fixed[key]):
+		case reflect.DeepEqual(value, own):
+			warnings = append(warnings, fmt.Sprintf("the value %s stays %q until the chart or its values next change: yours counts from then on", key, fixed[key]))
+		default:
+			warnings = append(warnings, fmt.Sprintf("the value %s is built in, and the add-on's annotation cannot set it", key))
+		}
+	}
+	return merge(values{"managedKubeConfigSecret": j.in.AddOn.Name + "-managed-kubeconfig"}, given, fixed), warnings
 }
 
-// addHostingCapabilities adds a default that charts read even without a hosting cluster.
-func (j *job) addHostingCapabilities() error {
+// withHostingCapabilities adds a default that charts read even without a hosting cluster.
+func (j *job) withHostingCapabilities(final values) (values, error) {
 	version := &common.KubeVersion{}
 	if j.in.HostingCluster != nil {
 		reported, err := versionOf(j.in.HostingCluster)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if version, err = common.ParseKubeVersion(reported); err != nil {
-			return source.Permanent(err)
+			return nil, source.Permanent(err)
 		}
 	}
-	j.request.Final = loader.MergeMaps(values{"hostingClusterCapabilities": values{
+	return merge(values{"hostingClusterCapabilities": values{
 		"KubeVersion": values{"Version": version.Version, "Major": version.Major, "Minor": version.Minor},
-	}}, j.request.Final)
-	return nil
+	}}, final), nil
 }
 
 // settingsValues maps what an AddOnDeploymentConfig sets, and nothing else.
@@ -82,5 +98,5 @@ func settingsValues(settings addonv1alpha1.AddOnDeploymentConfigSpec) (values, e
 	if err != nil {
 		return nil, err
 	}
-	return parseValues(encoded)
+	return ParseValues(encoded)
 }

@@ -9,52 +9,73 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/api/v1alpha1"
+	"pennant.dev/pennant/libs/render"
 	"pennant.dev/pennant/services/addon-deploy/config"
-	"pennant.dev/pennant/services/addon-deploy/internal/helm/engine"
 	"pennant.dev/pennant/services/addon-deploy/internal/helm/layout"
 	"pennant.dev/pennant/services/addon-deploy/internal/helm/store"
 	"pennant.dev/pennant/services/addon-deploy/source"
 )
 
-// job is a chart for one cluster, ready to render as any revision.
+// job is a chart and its values for one cluster.
 type job struct {
-	in       source.Input
-	spec     v1alpha1.AddOnChartSpec
-	request  engine.Request
-	warnings []string
-	// inputs and setting are as in [store.Release].
-	inputs, setting string
+	in      source.Input
+	spec    v1alpha1.AddOnChartSpec
+	archive store.Archive
+	release render.Release
+	mirrors []addonv1alpha1.ImageMirror
+	// pods is nil if the AddOnDeploymentConfig asks nothing of them.
+	pods     *v1alpha1.PodSettings
+	tailored Tailored
+	values   layers
+	// remembered says that the cluster's agent keeps a memo of each revision.
+	remembered bool
 }
 
-func (s *Source) prepare(ctx context.Context, spec v1alpha1.AddOnChartSpec, archive store.Archive, in source.Input) (*job, error) {
-	j := &job{in: in, spec: spec, request: engine.Request{Archive: archive.Content, APIVersions: spec.APIVersions}}
-	r := &j.request
+func (s *Source) prepare(ctx context.Context, in source.Input) (j *job, err error) {
+	named, _ := in.Configs.First(v1alpha1.AddOnCharts.GroupResource())
+	chart := &v1alpha1.AddOnChart{}
+	if err := named.Decode(chart); err != nil {
+		return nil, source.Permanent(err)
+	}
+	j = &job{in: in, spec: chart.Spec, remembered: !s.hub.StockAgents && !s.previews()}
+	if s.hub.StockAgents && j.spec.RenderOn != v1alpha1.OnCluster {
+		// The klusterlet's roles let its agent update CRDs, but not patch them.
+		j.spec.ManifestConfigs = append(j.spec.ManifestConfigs, workv1.ManifestConfigOption{
+			ResourceIdentifier: workv1.ResourceIdentifier{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: "*"},
+			UpdateStrategy:     &workv1.UpdateStrategy{Type: workv1.UpdateStrategyTypeUpdate},
+		})
+	}
+	if j.archive, err = s.archive(ctx, chart); err != nil {
+		return nil, err
+	}
 	settings, err := in.Configs.Deployment()
 	if err != nil {
 		return nil, source.Permanent(err)
 	}
-	r.Release = engine.Release{Name: cmp.Or(spec.ReleaseName, in.AddOn.Name), Namespace: namespaceOf(spec, settings, in.AddOn)}
-	if r.KubeVersion, err = versionOf(in.Cluster); err != nil {
-		return nil, err
+	j.release = render.Release{Name: cmp.Or(j.spec.ReleaseName, in.AddOn.Name), Namespace: namespaceOf(j.spec, settings, in.AddOn)}
+	if j.spec.ServiceAccountName != "" && j.release.Namespace != j.spec.Namespace {
+		// The account of that name in another namespace may have other rights.
+		return nil, source.Permanent(fmt.Errorf("serviceAccountName binds the release to the namespace %s, but the add-on or its AddOnDeploymentConfig names %s",
+			j.spec.Namespace, j.release.Namespace))
 	}
-	if r.Mirrors, err = config.Mirrors(settings, in.Cluster); err != nil {
+	if j.mirrors, err = config.Mirrors(settings, in.Cluster); err != nil {
 		return nil, source.Permanent(err)
 	}
-	if err := s.readValues(ctx, j, settings); err != nil {
-		return nil, err
+	j.pods = podSettingsOf(j.mirrors, settings.NodePlacement)
+	if j.tailored, err = Tailor(j.spec, in.Cluster); err != nil {
+		return nil, source.Permanent(err)
 	}
-	// What a cluster reports of itself is no input: it must not rotate a password.
-	j.inputs = digest(archive.Digest, r.Release, r.Final)
-	if err := j.addHostingCapabilities(); err != nil {
-		return nil, err
-	}
-	j.setting = digest(r.KubeVersion, r.Final, r.Mirrors, spec.APIVersions, spec.SkipHooks, spec.StripCRDDescriptions)
-	return j, nil
+	j.values, err = s.readValues(ctx, j, settings)
+	return j, err
 }
 
 // namespaceOf has to allow for the API server's filling in OCM's default, which
@@ -88,28 +109,100 @@ func versionOf(cluster *clusterv1.ManagedCluster) (string, error) {
 	return version, nil
 }
 
+func (j *job) addon() types.NamespacedName {
+	return types.NamespacedName{Namespace: j.in.AddOn.Namespace, Name: j.in.AddOn.Name}
+}
+
 func (j *job) hosted() bool {
 	return j.in.AddOn.Annotations[addonv1alpha1.HostingClusterNameAnnotationKey] != ""
 }
 
-// render renders the job as a revision, and notes in it what that gave.
-func (j *job) render(ctx context.Context, release *store.Release) (source.Output, error) {
-	request := j.request
-	request.Release.Revision, request.Release.Upgrade, request.Generated = release.Revision, release.Upgrade, release.Generated
-	result, err := engine.Render(ctx, request)
-	if _, ok := errors.AsType[engine.Fault](err); ok {
+// inputs is as in [store.Release]. What a cluster reports of itself is no input: it
+// must not rotate a password.
+func (j *job) inputs(rules store.Rules) string {
+	final, _ := j.finalValues(rules)
+	return digest(j.archive.Digest, j.release, final)
+}
+
+// rulesFor keeps the rules of the last revision for as long as its inputs last, so that
+// no upgrade of addon-deploy changes what a cluster runs.
+func (j *job) rulesFor(last store.Release) store.Rules {
+	if last.Inputs == j.inputs(last.Rules) {
+		return last.Rules
+	}
+	return store.CurrentRules
+}
+
+// request returns what to render as a revision, and its setting as in [store.Release].
+func (j *job) request(release store.Release) (r render.Request, setting string, err error) {
+	r = render.Request{
+		Archive: j.archive.Content, Release: j.release, Cluster: render.Cluster{APIs: j.spec.APIVersions},
+		Values: j.values.judged(), Generated: release.Generated, Confidential: j.values.confidential, Verbatim: release.Rules == store.FirstRules,
+	}
+	r.Release.Revision, r.Release.Upgrade = release.Revision, release.Upgrade
+	if r.Cluster.Version, err = versionOf(j.in.Cluster); err != nil {
+		return r, "", err
+	}
+	if r.Pods, r.Patches = j.appliedPods(), j.tailored.Patches; len(j.mirrors) > 0 && r.Pods == nil {
+		r.Image = func(image string) string { return config.Mirrored(j.mirrors, image) }
+	}
+	final, _ := j.finalValues(release.Rules)
+	if r.Final, err = j.withHostingCapabilities(final); err != nil {
+		return r, "", err
+	}
+	setting = digest(r.Cluster.Version, r.Final, j.mirrors, j.spec.APIVersions, j.spec.SkipHooks, j.spec.StripCRDDescriptions)
+	if r.Pods != nil || len(r.Patches) > 0 {
+		setting = digest(setting, r.Pods, r.Patches) // Stored settings have neither.
+	}
+	return r, setting, nil
+}
+
+// render renders the job as the revision that l has, and notes in it what that gave.
+func (j *job) render(ctx context.Context, l *lookups) (source.Output, error) {
+	release := l.release
+	request, setting, err := j.request(*release)
+	if err != nil {
+		return source.Output{}, err
+	}
+	l.name, l.answers, request.Lookup = j.release, map[render.Query]map[string]any{}, l.answer
+	result, err := render.Render(ctx, request)
+	if _, ok := errors.AsType[render.Fault](err); ok {
 		return source.Output{}, source.Permanent(err)
 	} else if err != nil {
 		return source.Output{}, err
 	}
-	out, err := layout.Arrange(result, j.spec, request.Release, j.hosted())
+	out, err := layout.Arrange(result, j.spec, request.Release, layout.Options{Hosted: j.hosted(), SizeLimit: j.in.WorkSizeLimit})
 	if err != nil {
 		return source.Output{}, source.Permanent(err)
 	}
-	out.Hooks.Revision, out.Hooks.Install, out.Warnings = release.ID, !release.Upgrade, j.warnings
-	release.Inputs, release.Setting, release.Output = j.inputs, j.setting, digest(out.Objects, out.Hooks.Steps)
-	release.Generated = result.Generated
+	release.Setting, release.Output, release.Generated = setting, digest(out.Objects, out.Hooks.Steps), result.Generated
+	_, overruled := j.finalValues(release.Rules)
+	out.Files = result.Files.Of
+	out.Ignored, out.Warnings = slices.Concat(j.values.ignored, j.unplaced(out.Objects)), slices.Concat(overruled, out.Warnings, guesses(l.settle(result.Objects, out), result.Guessed))
+	l.spare(&out, j.in.TakeOver)
+	out.Hooks.Revision, out.Hooks.Install, out.Hooks.Start = release.ID, !release.Upgrade, release.Start
+	if release.HooksRan {
+		out.Hooks.Steps = slices.DeleteFunc(out.Hooks.Steps, func(step source.Step) bool { return step.Phase != source.PreDelete })
+	}
+	dropNamespaces(out, j.in.ClusterScoped)
+	if j.remembered {
+		l.remember(&out)
+	}
 	return out, nil
+}
+
+// dropNamespaces corrects the guess that a kind has one. It comes after the output's digest,
+// as it is no new revision.
+func dropNamespaces(out source.Output, kinds []schema.GroupKind) {
+	objects := slices.Clone(out.Objects)
+	for _, step := range out.Hooks.Steps {
+		objects = append(objects, step.Objects...)
+	}
+	for _, object := range objects {
+		if slices.Contains(kinds, object.GroupVersionKind().GroupKind()) {
+			object.SetNamespace("")
+		}
+	}
 }
 
 func digest(parts ...any) string {

@@ -5,37 +5,48 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/services/addon-deploy/internal/helm/store"
 	"pennant.dev/pennant/services/addon-deploy/source"
-	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
 // release renders a job and records the revision before any work can hold it. Of
 // two replicas that race, the loser renders again from the winner's record.
 func (s *Source) release(ctx context.Context, j *job) (source.Output, error) {
-	addon := types.NamespacedName{Namespace: j.in.AddOn.Namespace, Name: j.in.AddOn.Name}
+	addon := j.addon()
 	for retried := false; ; retried = true {
 		last, err := s.store().Release(ctx, addon)
 		if err != nil {
 			return source.Output{}, err
 		}
-		out, next, err := j.revise(ctx, last)
-		if err != nil || s.hub.Awaited == nil || digest(next) == digest(last) && !last.Restored() {
-			return out, err
+		out, next, halt := s.advance(ctx, j, last)
+		if s.previews() || digest(next) == digest(last) && (halt != nil || !last.Restored()) {
+			return out, halt
 		}
 		err = s.store().PutRelease(ctx, addon, next)
 		if retried || !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-			return out, err
+			return out, cmp.Or(err, halt)
 		}
 	}
+}
+
+// advance returns what to record, also if the job cannot be rendered.
+func (s *Source) advance(ctx context.Context, j *job, last store.Release) (out source.Output, next store.Release, err error) {
+	optional, wait := s.awaitValues(j, last.Optional)
+	if err = cmp.Or(j.values.unusable, wait); err == nil {
+		out, next, err = s.deliver(ctx, j, last)
+	}
+	if err != nil {
+		// A restored record is told by its not having been written since.
+		if next = last; last.Stored == nil || last.Restored() {
+			return out, next, err
+		}
+	}
+	next.Optional = optional
+	return out, next, err
 }
 
 // A revision's ID says which of these it is, so that the add-on's position among
@@ -45,40 +56,57 @@ const install, upgrade = "install", "upgrade"
 // revise renders the job as the last revision, or else as a new one. New inputs
 // always make a new revision. A new setting does only if it changes the output.
 func (j *job) revise(ctx context.Context, last store.Release) (source.Output, store.Release, error) {
+	last, footing := j.resume(last)
 	// A restored add-on has a new UID, but may still name its revision.
 	sameAddOn := last.Revision > 0 && (last.AddOn == j.in.AddOn.UID || last.ID == j.in.HookRevision)
 	next := last
-	next.AddOn = j.in.AddOn.UID
-	if sameAddOn && last.Inputs == j.inputs {
-		out, err := j.render(ctx, &next)
-		if err != nil || last.Setting == j.setting || last.Output == next.Output {
+	next.AddOn, next.Rules = j.in.AddOn.UID, j.rulesFor(last)
+	inputs := j.inputs(next.Rules)
+	if sameAddOn && last.Inputs == inputs && footing != onNothing {
+		next.Presumed = last.Presumed || last.AddOn != next.AddOn && !j.in.HooksPending
+		out, err := j.render(ctx, &lookups{release: &next})
+		// A revision that was handed over has no setting yet.
+		if err != nil || last.Setting == "" || last.Setting == next.Setting || last.Output == next.Output {
 			return out, next, err
 		}
 	}
 
-	deployed, err := j.deployed(ctx)
+	now, err := j.deployed(ctx)
 	if err != nil {
 		return source.Output{}, next, err
 	}
-	next.Upgrade = sameAddOn && last.Upgrade || installed(j.in, len(deployed) > 0)
-	if !sameAddOn && !next.Upgrade {
+	next.Upgrade, next.HooksRan = sameAddOn && last.Upgrade || installed(j.in, now.digest != ""), false
+	next.Start, next.Presumed = 0, false
+	switch {
+	case footing == onAnswer, footing == onAttempt:
+		next.Upgrade, now.own = footing == onAnswer, nil
+	case footing == onNothing:
+		next.Upgrade, next.Revision, next.Base = false, 0, ""
+	case !sameAddOn && !next.Upgrade:
 		next.Revision = 0
 		if !last.Restored() {
 			// The add-on was installed again before its record could be swept.
-			next = store.Release{AddOn: next.AddOn, Stored: last.Stored}
+			next = store.Release{AddOn: next.AddOn, Rules: store.CurrentRules, Base: last.Base, Stored: last.Stored}
+			inputs = j.inputs(next.Rules)
 		}
 	}
-	if next.Inputs != j.inputs {
-		changeInputs(&next, j.inputs, manifestsDigest(deployed))
-	}
-	action := install
-	if next.Upgrade {
-		action = upgrade
+	l := &lookups{release: &next, fresh: next.Inputs != inputs}
+	if l.fresh {
+		changeInputs(&next, inputs, now.digest)
+		l.running = now.own
 	}
 	next.Revision++
-	next.ID = fmt.Sprintf("%d-%s-%s", next.Revision, action, strings.ToLower(rand.Text()[:6]))
-	out, err := j.render(ctx, &next)
+	next.ID = revisionID(next)
+	out, err := j.render(ctx, l)
 	return out, next, err
+}
+
+func revisionID(release store.Release) string {
+	action := install
+	if release.Upgrade {
+		action = upgrade
+	}
+	return fmt.Sprintf("%d-%s-%s", release.Revision, action, strings.ToLower(rand.Text()[:6]))
 }
 
 // changeInputs drops the generated values, unless the new inputs are those that
@@ -101,29 +129,4 @@ func installed(in source.Input, deployed bool) bool {
 		return deployed
 	}
 	return !in.HooksPending || strings.Contains(in.HookRevision, "-"+upgrade+"-")
-}
-
-// deployed returns the add-on's deploy works, in order.
-func (j *job) deployed(ctx context.Context) ([]*workv1.ManifestWork, error) {
-	all, err := j.in.Deployed(ctx)
-	deployed := slices.DeleteFunc(slices.Clone(all), func(work *workv1.ManifestWork) bool {
-		summary, ours := works.Summarize(work)
-		owner := metav1.GetControllerOf(work)
-		return !ours || summary.Hook || work.DeletionTimestamp != nil || owner != nil && owner.UID != j.in.AddOn.UID
-	})
-	slices.SortFunc(deployed, func(a, b *workv1.ManifestWork) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	return deployed, err
-}
-
-func manifestsDigest(deployed []*workv1.ManifestWork) string {
-	if len(deployed) == 0 {
-		return ""
-	}
-	var manifests []workv1.Manifest
-	for _, work := range deployed {
-		manifests = append(manifests, work.Spec.Workload.Manifests...)
-	}
-	return digest(manifests)
 }

@@ -16,7 +16,7 @@ func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
 		"two documents":   "---\nname: é\ndeep: {replicas: 1}\n---\ndeep: {replicas: 2}\n",
 		"from PowerShell": "\xff\xfe" + utf16LE("name: é\r\ndeep: {replicas: 2}\r\n"),
 	} {
-		got, err := parseValues([]byte(file))
+		got, err := ParseValues([]byte(file))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", form, err, diff)
 		}
@@ -32,7 +32,7 @@ func TestBadValuesFilesAreNotQuoted(t *testing.T) {
 		"- hunter2":                   "not a YAML map",
 		"hunter2: \xe9":               "UTF-8",
 	} {
-		if _, err := parseValues([]byte(file)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := ParseValues([]byte(file)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives %v, want an error with %q", file, err, want)
 		}
 	}

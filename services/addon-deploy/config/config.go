@@ -84,6 +84,27 @@ func (c Config) Decode(into runtime.Object) error {
 	return nil
 }
 
+// TemplateVersion returns a template's first image, without its registry, or else its
+// name. It is "" for a config of another kind.
+func (c Config) TemplateVersion() string {
+	if c.Kind() != Templates.GroupResource() {
+		return ""
+	}
+	manifests, _, _ := unstructured.NestedFieldNoCopy(c.Object.Object, "spec", "agentSpec", "workload", "manifests")
+	list, _ := manifests.([]any)
+	for _, manifest := range list {
+		object, _ := manifest.(map[string]any)
+		containers, _, _ := unstructured.NestedSlice(object, "spec", "template", "spec", "containers")
+		for _, container := range containers {
+			fields, _ := container.(map[string]any)
+			if image, _ := fields["image"].(string); image != "" {
+				return path.Base(image)
+			}
+		}
+	}
+	return c.Name
+}
+
 // Set is the configs of one add-on on one cluster, in the order of [Resolve].
 type Set []Config
 

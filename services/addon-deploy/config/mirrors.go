@@ -3,11 +3,11 @@ package config
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"pennant.dev/pennant/libs/podsettings"
 )
 
 const registriesAnnotation = clusterv1.ClusterImageRegistriesAnnotationKey
@@ -29,15 +29,5 @@ func Mirrors(settings addonv1alpha1.AddOnDeploymentConfigSpec, cluster *clusterv
 
 // Mirrored returns the name of an image at the last mirror that has it.
 func Mirrored(mirrors []addonv1alpha1.ImageMirror, image string) string {
-	for _, m := range slices.Backward(mirrors) {
-		from, to := strings.TrimSuffix(m.Source, "/"), strings.TrimSuffix(m.Mirror, "/")
-		switch {
-		case from == "" && to == "":
-		case from == "":
-			return to + "/" + image[strings.LastIndex(image, "/")+1:]
-		case strings.HasPrefix(image, from):
-			return strings.TrimPrefix(to+strings.TrimPrefix(image, from), "/")
-		}
-	}
-	return image
+	return podsettings.Mirrored(mirrors, image)
 }

@@ -7,28 +7,41 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"pennant.dev/pennant/libs/api"
 )
 
-// Resolve returns an add-on's configs, sorted by group and resource, with the
+// Resolve is [ResolveOn] for a cluster of which nothing else is known.
+func Resolve(cma *addonv1alpha1.ClusterManagementAddOn, addon *addonv1alpha1.ManagedClusterAddOn, placements []addonv1alpha1.PlacementRef) []Ref {
+	return ResolveOn(cma, addon, nil, placements)
+}
+
+// ResolveOn returns an add-on's configs, sorted by group and resource, with the
 // inherited ones last. For each kind, the add-on's own configs replace those of
-// the last placement that chose its cluster, which replace the defaults.
-// placements are those that chose the cluster.
+// the last placement that chose its cluster, which replace those of the last
+// choice by label that matches it, which replace the defaults. cluster may be nil,
+// and placements are those that chose it.
 //
 // If cma is nil, because it was deleted, the configs that [Record] left on the
 // add-on stand in for it.
-func Resolve(cma *addonv1alpha1.ClusterManagementAddOn, addon *addonv1alpha1.ManagedClusterAddOn, placements []addonv1alpha1.PlacementRef) []Ref {
+func ResolveOn(cma *addonv1alpha1.ClusterManagementAddOn, addon *addonv1alpha1.ManagedClusterAddOn,
+	cluster *clusterv1.ManagedCluster, placements []addonv1alpha1.PlacementRef,
+) []Ref {
 	layers := [][]Ref{refs(addon.Spec.Configs)}
 	var inherited []Ref
 	merge := addon.Annotations[api.MergeVariablesAnnotation] == "true"
 	if cma != nil {
-		layers = append(layers, placed(cma, placements), Defaults(cma))
+		layers = append(layers, placed(cma, placements))
+		if cluster != nil {
+			layers = append(layers, chosen(cma, cluster.Labels)...)
+		}
+		layers = append(layers, Defaults(cma))
 		merge = merge || cma.Annotations[api.MergeVariablesAnnotation] == "true"
 	} else {
-		var chosen []Ref
-		chosen, inherited = recorded(addon)
-		layers, merge = append(layers, chosen), false
+		var used []Ref
+		used, inherited = recorded(addon)
+		layers, merge = append(layers, used), false
 	}
 
 	var resolved []Ref
@@ -65,13 +78,26 @@ func Defaults(cma *addonv1alpha1.ClusterManagementAddOn) []Ref {
 	return defaults
 }
 
+// NamedBy returns every config that a ClusterManagementAddOn names.
+func NamedBy(cma *addonv1alpha1.ClusterManagementAddOn) []Ref {
+	named := Defaults(cma)
+	for _, placement := range cma.Spec.InstallStrategy.Placements {
+		named = append(named, refs(placement.Configs)...)
+	}
+	choices, _ := choicesOf(cma) // ChoosesByLabel reports that.
+	for _, c := range choices {
+		named = append(named, c.configs...)
+	}
+	return named
+}
+
 // Record returns the value of [api.ConfigsAnnotation] that stands for resolved.
 func Record(resolved []Ref) string {
 	value, _ := json.Marshal(append([]Ref{}, resolved...)) // Strings and booleans always encode.
 	return string(value)
 }
 
-func recorded(addon *addonv1alpha1.ManagedClusterAddOn) (chosen, inherited []Ref) {
+func recorded(addon *addonv1alpha1.ManagedClusterAddOn) (used, inherited []Ref) {
 	var all []Ref
 	if json.Unmarshal([]byte(addon.Annotations[api.ConfigsAnnotation]), &all) != nil {
 		return nil, nil
@@ -80,10 +106,10 @@ func recorded(addon *addonv1alpha1.ManagedClusterAddOn) (chosen, inherited []Ref
 		if ref.Inherited {
 			inherited = append(inherited, ref)
 		} else {
-			chosen = append(chosen, ref)
+			used = append(used, ref)
 		}
 	}
-	return chosen, inherited
+	return used, inherited
 }
 
 func placed(cma *addonv1alpha1.ClusterManagementAddOn, placements []addonv1alpha1.PlacementRef) []Ref {

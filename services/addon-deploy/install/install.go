@@ -14,10 +14,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"pennant.dev/pennant/libs/api"
-	"pennant.dev/pennant/services/addon-deploy/source"
 )
-
-const maxSelectorBytes = 4096
 
 // Selector is a valid cluster selector.
 type Selector struct {
@@ -32,19 +29,9 @@ func SelectorOf(cma *addonv1alpha1.ClusterManagementAddOn) (*Selector, error) {
 	if !ok {
 		return nil, nil
 	}
-	if len(text) > maxSelectorBytes {
-		return nil, fmt.Errorf("%s is longer than %d bytes", api.ClusterSelectorAnnotation, maxSelectorBytes)
-	}
-	parsed, err := labels.Parse(text)
+	parsed, err := api.ParseClusterSelector(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a label selector: %w", api.ClusterSelectorAnnotation, err)
-	}
-	requirements, _ := parsed.Requirements()
-	for _, requirement := range requirements {
-		if strings.HasPrefix(requirement.Key(), source.HealthLabelPrefix) {
-			return nil, fmt.Errorf("%s uses %s, which follows an add-on's health and would install and remove it in a loop",
-				api.ClusterSelectorAnnotation, requirement.Key())
-		}
+		return nil, fmt.Errorf("%s %w", api.ClusterSelectorAnnotation, err)
 	}
 	return &Selector{cma.Name, parsed}, nil
 }
@@ -61,14 +48,28 @@ func (s *Selector) Removes(addon *addonv1alpha1.ManagedClusterAddOn, cluster *cl
 		addon.Annotations[api.PausedAnnotation] != "true" && !s.labels.Matches(labels.Set(cluster.Labels))
 }
 
-// Held says why the add-on may not be removed from so many clusters, or returns "".
+// Held is [Unconfirmed] with no earlier removals.
+//
+// Deprecated: Use Unconfirmed.
 func Held(cma *addonv1alpha1.ClusterManagementAddOn, removals, limit int) string {
+	return Unconfirmed(cma, removals, 0, limit)
+}
+
+// Unconfirmed says why the add-on may not be removed from so many clusters, or returns "".
+// Those that it has left lately count toward the limit, and need no confirmation.
+func Unconfirmed(cma *addonv1alpha1.ClusterManagementAddOn, removals, earlier, limit int) string {
 	confirmed, err := strconv.Atoi(cma.Annotations[api.ConfirmRemovalAnnotation])
-	if removals <= limit || err == nil && removals <= confirmed {
+	if removals == 0 || removals+earlier <= limit || err == nil && removals <= confirmed {
 		return ""
 	}
-	return fmt.Sprintf("the add-on would be removed from %d clusters, which is more than %d. If that is meant, run: "+
-		"kubectl annotate --overwrite clustermanagementaddon %s %s=%d", removals, limit, cma.Name, api.ConfirmRemovalAnnotation, removals)
+	count := fmt.Sprintf("%d clusters", removals)
+	if earlier > 0 {
+		count = fmt.Sprintf("%d clusters, counting the %d that it has left lately", removals+earlier, earlier)
+	} else if removals == 1 {
+		count = "1 cluster"
+	}
+	return fmt.Sprintf("the add-on would be removed from %s, which is more than %d. If that is meant, run: "+
+		"kubectl annotate --overwrite clustermanagementaddon %s %s=%d", count, limit, cma.Name, api.ConfirmRemovalAnnotation, removals)
 }
 
 // NewAddOn returns the add-on that a selector creates on a cluster.

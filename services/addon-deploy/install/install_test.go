@@ -39,13 +39,13 @@ func TestSelector(t *testing.T) {
 	}
 }
 
-func TestHeld(t *testing.T) {
+func TestWhichRemovalsNeedConfirming(t *testing.T) {
 	for _, test := range []struct {
 		removals  int
 		confirmed string
 		held      bool
 	}{{5, "", false}, {6, "", true}, {6, "6", false}, {7, "6", true}, {6, "true", true}, {6, "99999999999999999999", true}} {
-		if got := install.Held(annotated(api.ConfirmRemovalAnnotation, test.confirmed), test.removals, 5); (got != "") != test.held {
+		if got := install.Unconfirmed(annotated(api.ConfirmRemovalAnnotation, test.confirmed), test.removals, 0, 5); (got != "") != test.held {
 			t.Errorf("%+v: got %q", test, got)
 		}
 	}

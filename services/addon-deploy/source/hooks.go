@@ -17,6 +17,9 @@ type Hooks struct {
 	// deleted before any object was sent, the [PreDelete] steps do not run.
 	Install bool
 
+	// Start is the first of the steps around the delivery that has yet to run. The
+	// others ran under a hub that was lost.
+	Start int
 	// Steps are in the order of their phases, and then in the order to run.
 	Steps []Step
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -16,7 +17,7 @@ import (
 
 // HealthLabelPrefix starts the cluster labels that mirror add-on health. An
 // add-on that depended on them would loop, so no source or selector sees them.
-const HealthLabelPrefix = "feature.open-cluster-management.io/addon-"
+const HealthLabelPrefix = api.HealthLabelPrefix
 
 // Input is all that the output of a source may depend on. Make one with [NewInput].
 type Input struct {
@@ -35,12 +36,23 @@ type Input struct {
 	// hash renders again, not one to their metadata.
 	Configs config.Set
 
+	// TakeOver is true if the add-on may take objects that are somebody else's, and
+	// Recreate if it may delete an object to change an immutable field.
+	TakeOver, Recreate bool
+	// WorkSizeLimit is the most bytes of manifests in one work, or 0 for the default.
+	WorkSizeLimit int
 	// HookRevision is the revision whose [Hooks] the add-on last began, or "".
 	// HooksPending is true if those are around a delivery, and not finished. A
 	// change to either does not render again.
 	HookRevision string
 	HooksPending bool
 
+	// ClusterScoped are custom kinds that the cluster has reported to have no namespace. They
+	// are given only where its agent fails on a manifest that has one.
+	ClusterScoped []schema.GroupKind
+	// Answer is what a cluster has said of an [Output.Memo] that the hub has lost, or "".
+	// The cluster is not trusted.
+	Answer string
 	// Deployed reads the add-on's works as they are on the hub now, at a request
 	// each, for a source that must keep what it generated earlier. A managed
 	// cluster can edit the works in its namespace.
@@ -51,8 +63,10 @@ type Input struct {
 // hosting may be nil. The result's Deployed finds nothing, until it is replaced.
 func NewInput(addon *addonv1alpha1.ManagedClusterAddOn, cluster, hosting *clusterv1.ManagedCluster, configs config.Set) Input {
 	meta := stableMeta(addon.ObjectMeta)
-	delete(meta.Annotations, api.ConfigsAnnotation)
-	delete(meta.Annotations, api.HookStepAnnotation)
+	delete(meta.Labels, api.BucketLabel)
+	for _, ours := range []string{api.ConfigsAnnotation, api.HookStepAnnotation, api.HooksFirstAnnotation, api.AdmittedAnnotation, api.DependentsAnnotation} {
+		delete(meta.Annotations, ours)
+	}
 	revision, step, begun := strings.Cut(addon.Annotations[api.HookStepAnnotation], "/")
 	return Input{
 		HookRevision:   revision,

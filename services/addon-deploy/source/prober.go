@@ -17,7 +17,7 @@ const (
 	ProbeWork ProberType = "Work"
 	// ProbeDeployments needs a ready replica of every Deployment that wants one.
 	ProbeDeployments ProberType = "DeploymentAvailability"
-	// ProbeWorkloads also needs every pod of every DaemonSet to be ready.
+	// ProbeWorkloads needs every object to serve, as package readiness defines that.
 	ProbeWorkloads ProberType = "WorkloadAvailability"
 )
 

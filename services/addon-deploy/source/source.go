@@ -6,6 +6,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,7 +25,7 @@ type Source interface {
 
 	// Render returns an add-on's objects for one cluster. It must not change its
 	// input, and should give the same output for the same input: it is called
-	// again after a restart, and whenever a work has to be written.
+	// whenever a work has to be written, and after a restart unless it is [Versioned].
 	//
 	// An error leaves what is deployed alone, and shows in the add-on's status,
 	// so it must hold no secret. It is retried with backoff, unless it is
@@ -42,6 +43,9 @@ type Description struct {
 	// them, and renders again when one that an add-on uses changes.
 	Configs []schema.GroupVersionResource
 
+	// FirstOnly says that the source reads only the first config of each kind. A
+	// second one of the first kind is then refused, and any other gets a warning.
+	FirstOnly bool
 	// Health says how the add-on's Available condition is decided.
 	Health Prober
 
@@ -49,6 +53,9 @@ type Description struct {
 	// add-on that is paused is still rendered, to answer requests for certificates.
 	NoRegistration bool
 
+	// KnownAnnotationsOnly says that of an add-on's labels and annotations, the
+	// output depends only on the annotations of OCM and Pennant.
+	KnownAnnotationsOnly bool
 	// ClusterKey returns the parts of a cluster that the output depends on. A
 	// change to a cluster that leaves its key alone renders nothing. If it is
 	// nil, every change that shows in [Input.Cluster] counts.
@@ -58,6 +65,31 @@ type Description struct {
 // Supports reports whether the source reads configs of a kind.
 func (d Description) Supports(kind schema.GroupResource) bool {
 	return slices.ContainsFunc(d.Configs, func(c schema.GroupVersionResource) bool { return c.GroupResource() == kind })
+}
+
+// Surplus judges the configs that a source with FirstOnly would not read. It
+// returns a warning for each, or an error if the add-on itself is ambiguous.
+func (d Description) Surplus(refs []config.Ref) (warnings []string, err error) {
+	for _, ref := range refs {
+		first := refs[slices.IndexFunc(refs, func(r config.Ref) bool { return r.Kind() == ref.Kind() })]
+		switch {
+		case !d.FirstOnly || ref == first || ref.Inherited || !d.Supports(ref.Kind()):
+		case ref.Kind() == d.Configs[0].GroupResource():
+			return nil, fmt.Errorf("the add-on names both %s and %s, and can be rendered from only one: remove the other", first, ref)
+		default:
+			warnings = append(warnings, fmt.Sprintf("%s is ignored, as %s comes first", ref, first))
+		}
+	}
+	return warnings, nil
+}
+
+// Versioned is a source that need not render again after a restart.
+type Versioned interface {
+	Source
+	// Version stands for all that the output depends on besides the input and the
+	// program's own file. It makes no request, and gives the same answer in every
+	// process. If vouched is false, the add-on is rendered whatever the version.
+	Version(in Input) (version string, vouched bool)
 }
 
 // Output is an add-on, rendered for one cluster.
@@ -80,6 +112,8 @@ type Output struct {
 
 	// Hooks run in order around the delivery and the removal of Objects.
 	Hooks Hooks
+	// Memo, if set, is an encoded lineage.Memo, which the cluster keeps for a hub that is lost.
+	Memo string
 
 	// Namespace is where the agent runs, and so where its Lease is. It defaults
 	// to [DefaultNamespace].
@@ -91,8 +125,14 @@ type Output struct {
 	// Registration is nil for a source that knows nothing of hub credentials.
 	Registration *Registration
 
+	// Files, if set, names the file that an object was rendered from, for error messages.
+	Files func(*unstructured.Unstructured) string
+
 	// Warnings are shown in the add-on's status. They stop nothing.
 	Warnings []string
+	// Ignored are warnings of settings of the user's that have no effect. They
+	// count as a problem in "kubectl pennant status".
+	Ignored []string
 }
 
 // DefaultNamespace is where an agent runs if nothing says otherwise.

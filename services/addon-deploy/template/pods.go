@@ -2,14 +2,14 @@ package template
 
 import (
 	"errors"
-	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
+	"pennant.dev/pennant/libs/api/v1alpha1"
+	"pennant.dev/pennant/libs/podsettings"
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
@@ -25,8 +25,7 @@ const (
 type podSettings struct {
 	env       []corev1.EnvVar
 	mounts    []mount
-	placement *addonv1alpha1.NodePlacement
-	mirrors   []addonv1alpha1.ImageMirror
+	shared    v1alpha1.PodSettings
 	resources []resourceRule
 
 	proxyCAName string
@@ -40,9 +39,9 @@ type mount struct {
 }
 
 func newPodSettings(in source.Input, settings addonv1alpha1.AddOnDeploymentConfigSpec, registrations []addonv1alpha1.RegistrationSpec, builtIn []corev1.EnvVar) (*podSettings, error) {
-	p := &podSettings{env: builtIn, placement: settings.NodePlacement}
+	p := &podSettings{env: builtIn, shared: v1alpha1.PodSettings{Placement: settings.NodePlacement}}
 	var err error
-	if p.mirrors, err = config.Mirrors(settings, in.Cluster); err != nil {
+	if p.shared.Mirrors, err = config.Mirrors(settings, in.Cluster); err != nil {
 		return nil, err
 	}
 	if p.resources, err = compileResourceRules(settings.ResourceRequirements); err != nil {
@@ -114,29 +113,7 @@ func (p *podSettings) apply(workload *unstructured.Unstructured) error {
 			return err
 		}
 	}
-	for _, container := range append(items(pod, "initContainers"), items(pod, "containers")...) {
-		if image, ok := container["image"].(string); ok {
-			container["image"] = config.Mirrored(p.mirrors, image)
-		}
-	}
-	return p.place(pod)
-}
-
-func (p *podSettings) place(pod map[string]any) error {
-	if p.placement == nil {
-		return nil
-	}
-	placement, err := runtime.DefaultUnstructuredConverter.ToUnstructured(p.placement)
-	if err != nil {
-		return err
-	}
-	// As in stock, only a config with a node selector clears the template's placement.
-	if p.placement.NodeSelector != nil {
-		delete(pod, "nodeSelector")
-		delete(pod, "tolerations")
-	}
-	maps.Copy(pod, placement)
-	return nil
+	return podsettings.ApplyAsStock(p.shared, pod)
 }
 
 // proxyCAs returns the ConfigMaps that the workloads mount: one beside each, in

@@ -1,17 +1,17 @@
 package template_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/fixtures"
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/template"
@@ -28,7 +28,7 @@ func parse(t testing.TB, text string) map[string]any {
 
 // render renders the add-on "a" for the cluster "c", from the specs of a template
 // and an AddOnDeploymentConfig.
-func render(t testing.TB, spec, settings map[string]any, registries string) (source.Output, error) {
+func render(t testing.TB, spec, settings map[string]any, registries string, deployed ...*workv1.ManifestWork) (source.Output, error) {
 	t.Helper()
 	configs := config.Set{
 		{Ref: config.Ref{Group: config.Templates.Group, Resource: config.Templates.Resource, Name: "t"}},
@@ -37,10 +37,12 @@ func render(t testing.TB, spec, settings map[string]any, registries string) (sou
 	configs[0].Object = &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
 	configs[1].Object = &unstructured.Unstructured{Object: map[string]any{"spec": settings}}
 	before := configs[0].Object.DeepCopy()
-	out, err := template.Source{}.Render(t.Context(), source.NewInput(
-		&addonv1alpha1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{Namespace: "c", Name: "a"}},
-		&clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: "c", Annotations: map[string]string{"open-cluster-management.io/image-registries": registries}}},
-		nil, configs))
+	in := source.NewInput(
+		fixtures.MakeAddOn("c", "a").Obj(),
+		fixtures.MakeCluster("c").Annotation("open-cluster-management.io/image-registries", registries).Obj(),
+		nil, configs)
+	in.Deployed = func(context.Context) ([]*workv1.ManifestWork, error) { return deployed, nil }
+	out, err := template.Source{}.Render(t.Context(), in)
 	if diff := cmp.Diff(before, configs[0].Object); diff != "" {
 		t.Errorf("rendering changed the template:\n%s", diff)
 	}
@@ -102,8 +104,11 @@ func TestPods(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			spec := fmt.Sprintf(`{registration: [%s], agentSpec: {workload: {manifests: [`+workload+`]}}}`, test.registration, test.pod)
-			out, err := render(t, parse(t, spec), parse(t, "{"+test.settings+"}"), test.registries)
+			spec := parse(t, fmt.Sprintf(`{registration: [%s], agentSpec: {workload: {manifests: [`+workload+`]}}}`, test.registration, test.pod))
+			if test.registration == "" {
+				delete(spec, "registration")
+			}
+			out, err := render(t, spec, parse(t, "{"+test.settings+"}"), test.registries)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -143,6 +148,30 @@ agentSpec:
 		}
 		if got = strings.Join(words, " "); got != want {
 			t.Errorf("with %q:\n got %s\nwant %s", install, got, want)
+		}
+	}
+}
+
+func TestAnEmptyRegistrationRendersAsInStock(t *testing.T) {
+	for registration, want := range map[string]bool{"": false, "registration: null,": false, "registration: [],": true} {
+		spec := parse(t, `{`+registration+` agentSpec: {workload: {manifests: [`+fmt.Sprintf(workload, "containers: [{name: x}]")+`]}}}`)
+		out, err := render(t, spec, nil, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(out.Objects[0]); strings.Contains(got, "HUB_KUBECONFIG") != want || strings.Contains(got, "volumes") {
+			t.Errorf("%q gives %s", registration, got)
+		}
+	}
+}
+
+func TestPodsOfAnEmptyRegistrationGetTheVariableWithTheirNextChange(t *testing.T) {
+	const pod = "containers: [{name: x, image: %s, env: [%s]}]"
+	running := fixtures.MakeWork("c", "w", fixtures.FromYAML(workload, fmt.Sprintf(pod, "one", "{name: CLUSTER_NAME, value: c}"))).Obj()
+	for image, want := range map[string]bool{"one": false, "two": true} {
+		spec := parse(t, `{registration: [], agentSpec: {workload: {manifests: [`+fmt.Sprintf(workload, fmt.Sprintf(pod, image, ""))+`]}}}`)
+		if out, err := render(t, spec, nil, "", running); err != nil || strings.Contains(fmt.Sprint(out.Objects[0]), "HUB_KUBECONFIG") != want {
+			t.Errorf("image %s gives %v and %v", image, out.Objects, err)
 		}
 	}
 }

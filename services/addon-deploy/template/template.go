@@ -27,8 +27,10 @@ type Source struct{}
 // Describe implements [source.Source].
 func (Source) Describe() source.Description {
 	return source.Description{
-		Configs: []schema.GroupVersionResource{config.Templates, config.DeploymentConfigs},
-		Health:  source.Prober{Type: source.ProbeWorkloads},
+		Configs:              []schema.GroupVersionResource{config.Templates, config.DeploymentConfigs},
+		FirstOnly:            true,
+		KnownAnnotationsOnly: true,
+		Health:               source.Prober{Type: source.ProbeWorkloads},
 		ClusterKey: func(cluster *clusterv1.ManagedCluster) string {
 			return cluster.Annotations[clusterv1.ClusterImageRegistriesAnnotationKey]
 		},
@@ -36,20 +38,28 @@ func (Source) Describe() source.Description {
 }
 
 // Render implements [source.Source].
-func (Source) Render(_ context.Context, in source.Input) (source.Output, error) {
+func (Source) Render(ctx context.Context, in source.Input) (source.Output, error) {
 	template, ok := in.Configs.First(config.Templates.GroupResource())
 	if !ok {
 		return source.Output{}, source.Permanent(errors.New(
 			"no AddOnTemplate is named: set a defaultConfig in the ClusterManagementAddOn, or spec.configs in the add-on"))
 	}
-	out, err := render(template, in)
+	out, err := render(template, in, true)
 	if err != nil {
 		return source.Output{}, source.Permanent(fmt.Errorf("%s: %w", template.Ref, err))
 	}
-	return out, nil
+	if listed := out.Registration.Credentials; listed == nil || len(listed) > 0 {
+		return out, nil
+	}
+	deployed, err := in.Deployed(ctx)
+	if before, failed := render(template, in, false); failed == nil && len(before.Objects) == len(out.Objects) {
+		out = spareRunningPods(before, out, deployed)
+	}
+	return out, err
 }
 
-func render(template config.Config, in source.Input) (source.Output, error) {
+// render gives an empty spec.registration HUB_KUBECONFIG, as stock does, if emptyCounts.
+func render(template config.Config, in source.Input, emptyCounts bool) (source.Output, error) {
 	settings, err := in.Configs.Deployment()
 	if err != nil {
 		return source.Output{}, err
@@ -58,7 +68,7 @@ func render(template config.Config, in source.Input) (source.Output, error) {
 	if err != nil {
 		return source.Output{}, err
 	}
-	vars := newVariables(in.Cluster.Name, settings, len(registrations) > 0)
+	vars := newVariables(in.Cluster, settings, len(registrations) > 0 || emptyCounts && registrations != nil)
 	agentSpec, _, _ := unstructured.NestedFieldNoCopy(template.Object.Object, "spec", "agentSpec")
 	expanded, err := vars.expand(agentSpec, 0)
 	if err != nil {

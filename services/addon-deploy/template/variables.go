@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
@@ -20,19 +21,21 @@ const (
 )
 
 // placeholder matches {{NAME}}, and the typed {{NAME|int}} and {{NAME|bool}}.
-var placeholder = regexp.MustCompile(`\{\{([a-zA-Z_][a-zA-Z0-9_]*)(?:\|(int|bool))?\}\}`)
+// The name may also be that of one of the cluster's labels or claims.
+var placeholder = regexp.MustCompile(`\{\{([a-zA-Z_][a-zA-Z0-9_]*|cluster\.(?:labels|claims)\.[\w./-]+)(?:\|(int|bool))?\}\}`)
 
 // variables substitutes inside the strings of a parsed template, so that no
 // value can change the structure around it. Errors name variables, never values.
 type variables struct {
+	cluster   *clusterv1.ManagedCluster
 	values    map[string]string
 	builtIn   []corev1.EnvVar
 	undefined map[string]bool
 	inserted  int
 }
 
-func newVariables(cluster string, settings addonv1alpha1.AddOnDeploymentConfigSpec, registered bool) *variables {
-	v := &variables{values: map[string]string{}, undefined: map[string]bool{}}
+func newVariables(cluster *clusterv1.ManagedCluster, settings addonv1alpha1.AddOnDeploymentConfigSpec, registered bool) *variables {
+	v := &variables{cluster: cluster, values: map[string]string{}, undefined: map[string]bool{}}
 	if registered {
 		v.values["HUB_KUBECONFIG"] = hubKubeconfigDir + "/kubeconfig"
 	}
@@ -46,11 +49,19 @@ func newVariables(cluster string, settings addonv1alpha1.AddOnDeploymentConfigSp
 	if registered {
 		define("HUB_KUBECONFIG", v.values["HUB_KUBECONFIG"])
 	}
-	define("CLUSTER_NAME", cluster)
+	define("CLUSTER_NAME", cluster.Name)
 	if settings.AgentInstallNamespace != "" {
 		define("INSTALL_NAMESPACE", settings.AgentInstallNamespace)
 	}
 	return v
+}
+
+// lookup fails for a label or a claim that the cluster lacks.
+func (v *variables) lookup(name string) (value string, defined bool, err error) {
+	if value, defined = v.values[name]; defined {
+		return value, true, nil
+	}
+	return ofCluster(v.cluster, name)
 }
 
 // expand returns a copy of a JSON value with its placeholders replaced.
@@ -100,8 +111,10 @@ func (v *variables) expandString(text string) (any, error) {
 		return v.expandText(text)
 	}
 	name, kind := match[1], match[2]
-	value, defined := v.values[name]
+	value, defined, err := v.lookup(name)
 	switch {
+	case err != nil:
+		return nil, err
 	case !defined:
 		return nil, fmt.Errorf("%s needs the variable %s, which no AddOnDeploymentConfig sets", text, name)
 	case kind == "bool" && value != "true" && value != "false":
@@ -123,10 +136,12 @@ func (v *variables) expandText(text string) (string, error) {
 	var err error
 	expanded := placeholder.ReplaceAllStringFunc(text, func(match string) string {
 		name, _, typed := strings.Cut(strings.Trim(match, "{}"), "|")
-		value, defined := v.values[name]
+		value, defined, missing := v.lookup(name)
 		v.inserted += len(value)
 		switch {
 		case err != nil:
+		case missing != nil:
+			err = missing
 		case typed:
 			err = fmt.Errorf("%s must be a whole value, with no text around it", match)
 		case v.inserted > works.MaxRenderedBytes:

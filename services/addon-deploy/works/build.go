@@ -1,6 +1,7 @@
 package works
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -8,6 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	workv1 "open-cluster-management.io/api/work/v1"
+
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/lineage"
 )
 
 const addOnKind = "ManagedClusterAddOn"
@@ -24,9 +28,10 @@ func (b *Bundle) SameConfigs(work *Work) bool {
 
 func (b *Bundle) build(slot Slot, manifests []manifest, existing []*Work) *workv1.ManifestWork {
 	work := &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{
-		Namespace: slot.Cluster,
-		Name:      slot.WorkName(b.addon),
-		Labels:    map[string]string{addonv1alpha1.AddonLabelKey: b.addon.Name},
+		Namespace:   slot.Cluster,
+		Name:        slot.WorkName(b.addon),
+		Labels:      map[string]string{addonv1alpha1.AddonLabelKey: b.addon.Name},
+		Annotations: maps.Clone(b.options.Annotations),
 	}}
 	if slot.Cluster == b.addon.Namespace {
 		owner := &metav1.ObjectMeta{Name: b.addon.Name, UID: b.uid}
@@ -34,21 +39,21 @@ func (b *Bundle) build(slot Slot, manifests []manifest, existing []*Work) *workv
 	} else {
 		work.Labels[addonv1alpha1.AddonNamespaceLabelKey] = b.addon.Namespace
 	}
-	if b.hashes != "" {
-		work.Annotations = map[string]string{workv1.ManifestConfigSpecHashAnnotationKey: b.hashes}
+	if slot.Hook {
+		stamp{hashes: b.hashes}.put(work)
 	}
 
-	// Every work gets the rules of its whole side, so that they hold for an
-	// object wherever it moves.
 	identify := b.identifiers(slot.Cluster, existing)
 	work.Spec.Executor = b.authored.Executor
 	if slot.Hook {
 		// No delete option: a hook that failed must go before it can run again.
 		work.Spec.ManifestConfigs = b.manifestConfigs(manifests, identify, hookRules)
 	} else {
-		all := b.sides[slot.Side].deploy
-		work.Spec.ManifestConfigs = append(b.manifestConfigs(all, identify, b.probeRules), b.defaultStrategies(all, identify)...)
-		work.Spec.DeleteOption = withOrphans(b.authored.DeleteOption.DeepCopy(), all, identify)
+		// A work has only the rules of its own objects, so that it changes only with them. One
+		// that gives an object away needs none for it: no agent deletes what another work has.
+		configs := b.withoutOthers(b.manifestConfigs(manifests, identify, b.probeRules), slot.Side, manifests, identify)
+		work.Spec.ManifestConfigs = slices.Concat(configs, b.defaultStrategies(manifests, identify))
+		work.Spec.DeleteOption = withOrphans(b.authored.DeleteOption.DeepCopy(), manifests, identify)
 	}
 	work.Spec.Workload.Manifests = make([]workv1.Manifest, len(manifests))
 	for i, m := range manifests {
@@ -59,16 +64,27 @@ func (b *Bundle) build(slot Slot, manifests []manifest, existing []*Work) *workv
 
 // matches reports whether a work is already what built, with manifests, would make it.
 func (w *Work) matches(built *workv1.ManifestWork, manifests []manifest) bool {
-	return w.options == optionsDigest(built.Spec) &&
-		slices.EqualFunc(w.Objects, manifests, func(o Object, m manifest) bool { return o.digest == m.digest }) &&
-		equality.Semantic.DeepEqual(w.ObjectMeta, MergeMeta(w.ObjectMeta, built.ObjectMeta))
+	return w.hasSpec(built, manifests) && equality.Semantic.DeepEqual(w.ObjectMeta, MergeMeta(w.ObjectMeta, built.ObjectMeta))
+}
+
+func (w *Work) hasSpec(built *workv1.ManifestWork, manifests []manifest) bool {
+	return w.hasManifests(manifests) && w.options == optionsDigest(built.Spec)
+}
+
+func (w *Work) hasManifests(manifests []manifest) bool {
+	return slices.EqualFunc(w.Objects, manifests, func(o Object, m manifest) bool { return o.digest == m.digest })
 }
 
 // MergeMeta returns a work's current metadata with the deployer's part taken from
 // built. Labels, annotations and owners that others added stay.
 func MergeMeta(current, built metav1.ObjectMeta) metav1.ObjectMeta {
 	merged := *current.DeepCopy()
-	delete(merged.Annotations, workv1.ManifestConfigSpecHashAnnotationKey)
+	for _, key := range []string{
+		workv1.ManifestConfigSpecHashAnnotationKey, lineage.MemoAnnotation, lineage.SerialAnnotation, lineage.PartsAnnotation,
+		api.HoldPruningAnnotation, api.TakeOverAnnotation, api.RecreateAnnotation,
+	} {
+		delete(merged.Annotations, key)
+	}
 	for key, value := range built.Annotations {
 		metav1.SetMetaDataAnnotation(&merged, key, value)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -37,6 +38,11 @@ type Options struct {
 
 	// RolloutFeedback also asks which version of a workload runs.
 	RolloutFeedback bool
+	// Annotations go on every work of the add-on.
+	Annotations map[string]string
+	// SpareUnchanged leaves older config hashes on the works whose objects have not changed.
+	// Stock's add-on manager needs the new ones on every work.
+	SpareUnchanged bool
 }
 
 // Bundle is a rendered add-on, checked and sorted by where each object goes.
@@ -44,9 +50,10 @@ type Bundle struct {
 	addon    types.NamespacedName
 	uid      types.UID
 	hashes   string // The value of the config hash annotation.
+	memo     string
 	options  Options
 	authored workv1.ManifestWorkSpec // The source's options; no manifests.
-	plurals  map[schema.GroupKind]string
+	kinds    map[schema.GroupKind]definedKind
 	hosted   bool
 	sides    [2]side
 
@@ -63,6 +70,7 @@ type side struct {
 type manifest struct {
 	outline
 	orphan bool
+	tier   tier
 	size   int
 	raw    []byte
 }
@@ -79,6 +87,7 @@ func NewBundle(in source.Input, out source.Output, options Options) (*Bundle, er
 		addon:    types.NamespacedName{Namespace: in.AddOn.Namespace, Name: in.AddOn.Name},
 		uid:      in.AddOn.UID,
 		hashes:   hashAnnotation(in),
+		memo:     out.Memo,
 		options:  options,
 		authored: authoredOptions(out),
 		strategy: defaulted(out.UpdateStrategy.DeepCopy()),
@@ -99,6 +108,9 @@ func NewBundle(in source.Input, out source.Output, options Options) (*Bundle, er
 		}
 	}
 	for _, s := range b.sides {
+		for i, m := range s.deploy {
+			s.deploy[i].tier = b.tierOf(m.ID)
+		}
 		if size := sizeOf(s.hooks); size > options.SizeLimit {
 			return nil, fmt.Errorf("the pre-delete hooks are %d bytes, and a work holds at most %d", size, options.SizeLimit)
 		}
@@ -129,7 +141,7 @@ func (b *Bundle) add(object *unstructured.Unstructured, out source.Output) (int,
 	}
 	duplicate := func(other manifest) bool { return other.ID == m.ID }
 	s.deploy, s.hooks = slices.DeleteFunc(s.deploy, duplicate), slices.DeleteFunc(s.hooks, duplicate)
-	if isHook(object) {
+	if IsHook(object) {
 		s.hooks = append(s.hooks, m)
 	} else {
 		s.deploy = append(s.deploy, m)
@@ -138,23 +150,33 @@ func (b *Bundle) add(object *unstructured.Unstructured, out source.Output) (int,
 }
 
 func (b *Bundle) encode(object *unstructured.Unstructured, out source.Output) (manifest, error) {
+	if object.GetGenerateName() != "" && object.GetName() != "" {
+		object = object.DeepCopy()
+		object.SetGenerateName("") // Beside a name it has no effect, and stock's webhook refuses it.
+	}
 	raw, err := json.Marshal(object.Object)
 	if err != nil {
 		return manifest{}, err
 	}
-	if len(raw) > b.options.SizeLimit {
+	size := SizeOf(raw)
+	if size > b.options.SizeLimit {
 		cure := ""
 		if IDOf(object).GroupKind == crdKind {
 			cure = ": drop its descriptions, as an AddOnChart does with stripCRDDescriptions"
 		}
-		return manifest{}, fmt.Errorf("it is %d bytes, and a work holds at most %d%s", len(raw), b.options.SizeLimit, cure)
+		return manifest{}, fmt.Errorf("it is %d bytes, and a work holds at most %d%s", size, b.options.SizeLimit, cure)
 	}
 	_, orphan := object.GetAnnotations()[addonv1alpha1.DeletionOrphanAnnotationKey]
-	b.learnPlural(object)
-	return manifest{outline: outlineOf(raw), orphan: orphan || out.Orphan != nil && out.Orphan(object), size: len(raw), raw: raw}, nil
+	b.learnKind(object)
+	return manifest{outline: outlineOf(raw), orphan: orphan || out.Orphan != nil && out.Orphan(object), size: size, raw: raw}, nil
 }
 
-func isHook(object *unstructured.Unstructured) bool {
+// SizeOf returns what a manifest counts toward a work's limit. Stock's webhook measures it
+// in protobuf, which adds a few bytes to the JSON.
+func SizeOf(manifest []byte) int { return (&runtime.RawExtension{Raw: manifest}).Size() }
+
+// IsHook reports whether OCM's annotation or label marks an object as a pre-delete hook.
+func IsHook(object *unstructured.Unstructured) bool {
 	if kind := object.GroupVersionKind().GroupKind(); kind != Job && kind != Pod {
 		return false
 	}

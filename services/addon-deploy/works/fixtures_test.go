@@ -4,21 +4,18 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/fixtures"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
 // input is that of the add-on "a" on the cluster "c".
 func input(host string) source.Input {
-	return source.Input{AddOn: &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{
-		Namespace: "c", Name: "a", UID: "uid", Annotations: map[string]string{addonv1alpha1.HostingClusterNameAnnotationKey: host},
-	}}}
+	return source.Input{AddOn: fixtures.MakeAddOn("c", "a").UID("uid").HostedOn(host).Obj()}
 }
 
 func parse[T any](t testing.TB, text string) (parsed T) {

@@ -7,11 +7,12 @@ package works
 import (
 	"cmp"
 	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/libs/lineage"
 )
 
 // Side says on which of an add-on's clusters a work is applied.
@@ -67,7 +68,7 @@ func AddOnOf(work metav1.Object) types.NamespacedName {
 // add-on's name, so a work whose name fits no slot is not ours.
 func slotOf(work metav1.Object) (Slot, bool) {
 	addon, name := AddOnOf(work), work.GetName()
-	index, _ := strconv.Atoi(name[strings.LastIndex(name, "-")+1:])
+	index := lineage.Number(work)
 	for _, slot := range []Slot{
 		{Side: Managed, Index: index},
 		{Side: Managed, Hook: true},

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/libs/readiness"
 )
 
 // The kinds whose status the deployer understands.
@@ -60,8 +62,10 @@ func digestOf(value any) digest {
 type outline struct {
 	ID
 	// Idle is true of a workload with "replicas: 0".
-	Idle   bool
-	digest digest
+	Idle bool
+	// ignored is true if an annotation takes it out of the usual judgment of readiness.
+	ignored bool
+	digest  digest
 }
 
 // outlineOf reads a manifest. One that does not parse matches nothing rendered,
@@ -73,8 +77,10 @@ func outlineOf(raw []byte) outline {
 	}
 	replicas, set, _ := unstructured.NestedInt64(manifest.Object, "spec", "replicas")
 	id := IDOf(manifest)
+	marks := manifest.GetAnnotations()
+	ignored := marks[readiness.IgnoreAnnotation] == "ignore" || marks[readiness.RuleAnnotation] != ""
 	Normalize(manifest)
-	return outline{ID: id, Idle: set && replicas == 0, digest: digestOf(manifest.Object)}
+	return outline{ID: id, ignored: ignored, Idle: set && replicas == 0, digest: digestOf(manifest.Object)}
 }
 
 // Normalize removes, in place, the differences that the API server makes when it stores a

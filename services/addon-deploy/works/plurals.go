@@ -15,17 +15,24 @@ import (
 
 var crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
-func (b *Bundle) learnPlural(object *unstructured.Unstructured) {
+// definedKind is what a CRD in the add-on says of its kind.
+type definedKind struct {
+	plural string
+	// mute is true if its objects can have no conditions.
+	mute bool
+}
+
+func (b *Bundle) learnKind(object *unstructured.Unstructured) {
 	if object.GroupVersionKind().GroupKind() != crdKind {
 		return
 	}
 	group, _, _ := unstructured.NestedString(object.Object, "spec", "group")
 	kind, _, _ := unstructured.NestedString(object.Object, "spec", "names", "kind")
 	plural, _, _ := unstructured.NestedString(object.Object, "spec", "names", "plural")
-	if b.plurals == nil {
-		b.plurals = map[schema.GroupKind]string{}
+	if b.kinds == nil {
+		b.kinds = map[schema.GroupKind]definedKind{}
 	}
-	b.plurals[schema.GroupKind{Group: group, Kind: kind}] = plural
+	b.kinds[schema.GroupKind{Group: group, Kind: kind}] = definedKind{plural, isMute(object)}
 }
 
 // identifiers returns a function that names objects on one cluster.
@@ -43,7 +50,7 @@ func (b *Bundle) identifiers(cluster string, existing []*Work) func(ID) workv1.R
 		if !ok {
 			identifier = guessIdentifier(id)
 		}
-		if plural := b.plurals[id.GroupKind]; plural != "" {
+		if plural := b.kinds[id.GroupKind].plural; plural != "" {
 			identifier.Resource = plural
 		}
 		return identifier

@@ -92,6 +92,21 @@ func (b *Bundle) manifestConfigs(manifests []manifest, identify func(ID) workv1.
 	return append(entries, rest...)
 }
 
+// withoutOthers drops the author's entries that name an object in another work of the side.
+func (b *Bundle) withoutOthers(entries []workv1.ManifestConfigOption, s Side, own []manifest, identify func(ID) workv1.ResourceIdentifier) []workv1.ManifestConfigOption {
+	if len(b.authored.ManifestConfigs) == 0 || len(own) == len(b.sides[s].deploy) {
+		return entries
+	}
+	others := map[workv1.ResourceIdentifier]bool{}
+	for _, m := range b.sides[s].deploy {
+		others[identify(m.ID)] = true
+	}
+	for _, m := range own {
+		delete(others, identify(m.ID))
+	}
+	return slices.DeleteFunc(entries, func(entry workv1.ManifestConfigOption) bool { return others[entry.ResourceIdentifier] })
+}
+
 // unite leaves one rule of each type, and the first JSON path of each name.
 func unite(rules []workv1.FeedbackRule) []workv1.FeedbackRule {
 	var united []workv1.FeedbackRule

@@ -3,6 +3,8 @@ package works
 import (
 	"cmp"
 	"slices"
+
+	workv1 "open-cluster-management.io/api/work/v1"
 )
 
 // bin is a deploy work, existing or new, and the manifests that it should hold.
@@ -13,11 +15,24 @@ type bin struct {
 	size      int
 	// giving lists the objects that the work holds now and that go to another.
 	giving []ID
+	// abandoned is true on a cluster that no longer hosts the add-on.
+	abandoned bool
+	// built is the work with these manifests, if there are any.
+	built *workv1.ManifestWork
+	// next is what the work should be now, or nil if it stays as it is or goes. With later,
+	// it is not its turn yet.
+	next  *workv1.ManifestWork
+	later bool
 }
 
 func (b *bin) put(m manifest) {
 	b.manifests = append(b.manifests, m)
 	b.size += m.size
+}
+
+func (b *bin) take(m manifest) {
+	b.manifests = slices.DeleteFunc(b.manifests, func(other manifest) bool { return other.ID == m.ID })
+	b.size -= m.size
 }
 
 // open reports whether the work may take new objects. One that gives some away
@@ -27,8 +42,7 @@ func (b *bin) open() bool {
 }
 
 // keep leaves in each work the wanted objects that it holds, as far as they fit.
-// It returns the objects that have no work after that.
-func keep(bins []*bin, wanted []manifest, limit int) []manifest {
+func keep(bins []*bin, wanted []manifest, limit int) {
 	byID := make(map[ID]manifest, len(wanted))
 	for _, m := range wanted {
 		byID[m.ID] = m
@@ -45,12 +59,19 @@ func keep(bins []*bin, wanted []manifest, limit int) []manifest {
 		}
 		for b.size > limit {
 			// Untouched objects stay; of the others, the largest makes most room.
-			evicted := slices.MaxFunc(b.manifests, func(x, y manifest) int {
+			b.take(slices.MaxFunc(b.manifests, func(x, y manifest) int {
 				return cmp.Or(compareBools(changed[x.ID], changed[y.ID]), cmp.Compare(x.size, y.size))
-			})
-			b.manifests = slices.DeleteFunc(b.manifests, func(m manifest) bool { return m.ID == evicted.ID })
-			b.size -= evicted.size
-			housed[evicted.ID] = false
+			}))
+		}
+	}
+}
+
+// homeless returns the wanted objects that no bin has.
+func homeless(bins []*bin, wanted []manifest) []manifest {
+	housed := make(map[ID]bool, len(wanted))
+	for _, b := range bins {
+		for _, m := range b.manifests {
+			housed[m.ID] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(wanted), func(m manifest) bool { return housed[m.ID] })
@@ -58,21 +79,24 @@ func keep(bins []*bin, wanted []manifest, limit int) []manifest {
 
 // homesOf says which work keeps each wanted object. During a move two works hold
 // it, and no note says which is the new one: that is the one that has it up to
-// date, or failing that, the one with room for it.
+// date, or failing that, the one that it belongs in, or the one with room for it.
 func homesOf(bins []*bin, wanted map[ID]manifest, limit int) map[ID]*bin {
 	homes, best := map[ID]*bin{}, map[ID]int{}
 	for _, b := range bins {
-		load := 0
+		var load []manifest
 		for _, object := range b.existing.Objects {
-			load += wanted[object.ID].size
+			if m, ok := wanted[object.ID]; ok {
+				load = append(load, m)
+			}
 		}
+		roomy := sizeOf(load) <= limit && !crowded(b.slot, load)
 		for _, object := range b.existing.Objects {
 			m, ok := wanted[object.ID]
 			if !ok {
 				continue
 			}
 			rank := 1
-			for _, merit := range []bool{b.existing.DeletionTimestamp == nil, m.digest == object.digest, load <= limit} {
+			for _, merit := range []bool{b.existing.DeletionTimestamp == nil, m.digest == object.digest, m.tier == b.slot.tier(), roomy} {
 				rank *= 2
 				if merit {
 					rank++
@@ -86,34 +110,50 @@ func homesOf(bins []*bin, wanted map[ID]manifest, limit int) map[ID]*bin {
 	return homes
 }
 
-// place puts objects, largest first, into the roomiest work where they stay
-// under fill, or else into a new work at the lowest free index on first's side.
-func place(bins []*bin, homeless []manifest, first Slot, fill int) []*bin {
-	bySize := slices.Clone(homeless)
-	slices.SortStableFunc(bySize, func(x, y manifest) int { return cmp.Compare(y.size, x.size) })
-	homes := make(map[ID]*bin, len(homeless))
-	for _, m := range bySize {
+// place finds a work for each object, and returns the bins with the new ones. Those get the
+// lowest free index of their tier on first's side. usable says which of the others may take any.
+func place(bins []*bin, homeless []manifest, first Slot, fill int, usable func(*bin) bool) []*bin {
+	// The bulk goes largest first. The others go in order, so that a change of size seldom
+	// makes a new hub lay them out otherwise.
+	bulk := func(m manifest) int {
+		if m.tier.small() {
+			return 0
+		}
+		return m.size
+	}
+	queue := slices.Clone(homeless)
+	slices.SortStableFunc(queue, func(x, y manifest) int { return cmp.Compare(bulk(y), bulk(x)) })
+	position := make(map[ID]int, len(homeless))
+	for i, m := range homeless {
+		position[m.ID] = i + 1
+	}
+	for _, m := range queue {
 		var home *bin
 		for _, b := range bins {
-			if b.open() && (b.size == 0 || b.size+m.size < fill) && (home == nil || b.size < home.size) {
+			if (b.existing == nil || usable(b)) && b.fits(m, fill) && (home == nil || !m.tier.small() && b.size < home.size) {
 				home = b
 			}
 		}
 		if home == nil {
 			home = &bin{slot: first}
+			home.slot.Index = int(m.tier) * tierWorks
 			for slices.ContainsFunc(bins, func(b *bin) bool { return b.slot == home.slot }) {
-				home.slot.Index++
+				home.slot = home.slot.next()
 			}
 			bins = append(bins, home)
 		}
-		home.size += m.size
-		homes[m.ID] = home
+		home.put(m)
 	}
-	// Within a work, objects keep the order that their author gave them.
-	for _, m := range homeless {
-		homes[m.ID].manifests = append(homes[m.ID].manifests, m)
+	// Within a work, new objects come last, in the order that their author gave them.
+	for _, b := range bins {
+		slices.SortStableFunc(b.manifests, func(x, y manifest) int { return cmp.Compare(position[x.ID], position[y.ID]) })
 	}
 	return bins
+}
+
+func (b *bin) fits(m manifest, fill int) bool {
+	return m.tier == b.slot.tier() &&
+		(b.size == 0 || b.size+m.size < fill && (!m.tier.small() || weightOf(b.manifests)+m.weight() <= smallWork/4*3))
 }
 
 func compareBools(x, y bool) int {

@@ -21,6 +21,8 @@ type Sequence struct {
 	Phases []source.Phase // One for each step.
 	// Install is [source.Hooks.Install], for the steps around a delivery.
 	Install bool
+	// Start is the step to begin with.
+	Start int
 
 	steps [][]manifest
 }
@@ -79,6 +81,7 @@ func (b *Bundle) addSteps(out source.Output) error {
 		}
 		sequence.Phases, sequence.steps = append(sequence.Phases, step.Phase), append(sequence.steps, manifests)
 	}
+	b.delivery.Start = min(out.Hooks.Start, len(b.delivery.Phases))
 	return nil
 }
 
@@ -98,7 +101,12 @@ func (b *Bundle) StepWork(s Sequence, step int, current *Work, owned bool) (work
 		work.OwnerReferences = nil
 	}
 	// Without the config hashes, stock's manager sees a rollout that is under way.
-	work.Annotations = map[string]string{api.HookStepAnnotation: s.Position(step)}
+	var marks stamp
+	if s.ID == b.delivery.ID {
+		marks.memo = b.memo
+	}
+	marks.put(work)
+	metav1.SetMetaDataAnnotation(&work.ObjectMeta, api.HookStepAnnotation, s.Position(step))
 	work.Spec.DeleteOption = withOrphans(nil, manifests, identify)
 	work.Spec.ManifestConfigs = nil
 	for _, m := range manifests {

@@ -22,7 +22,8 @@ const (
 	// Condition is the type of the condition that reports on hooks.
 	Condition = addonv1alpha1.ManagedClusterAddOnHookManifestCompleted
 
-	wayOut = "To delete the add-on without its hooks, annotate it with " + api.SkipPreDeleteAnnotation + "=true."
+	// WayOut tells how to end a deletion that waits.
+	WayOut = "To delete the add-on without waiting, annotate it with " + api.SkipPreDeleteAnnotation + "=true."
 )
 
 // State is how far the hooks of one work have come.
@@ -70,7 +71,7 @@ func Completed(work string) metav1.Condition {
 func Running(work, obstacle string) metav1.Condition {
 	message := fmt.Sprintf("hook manifestWork %s is not completed.", work)
 	if obstacle != "" {
-		message += fmt.Sprintf(" It is stuck: %s. %s", conditions.Truncate(obstacle, 1024), wayOut)
+		message += fmt.Sprintf(" It is stuck: %s. %s", conditions.Shorten(obstacle, 1024), WayOut)
 	}
 	return conditions.False(Condition, "HookManifestIsNotCompleted", message)
 }
@@ -78,5 +79,5 @@ func Running(work, obstacle string) metav1.Condition {
 // Failed is the condition of hooks that will run again.
 func Failed(work, failure string) metav1.Condition {
 	return conditions.False(Condition, api.ReasonHookFailed,
-		fmt.Sprintf("hook manifestWork %s is not completed. %s, and is retried with backoff. %s", work, failure, wayOut))
+		fmt.Sprintf("hook manifestWork %s is not completed. %s, and is retried with backoff. %s", work, failure, WayOut))
 }

@@ -3,6 +3,7 @@ package hooks
 import (
 	"slices"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
@@ -38,13 +39,15 @@ type Removal struct {
 // Prelude decides whether the pre-delete steps can begin.
 func (r Removal) Prelude() Prelude {
 	step, _ := r.Delivery.Find(r.Recorded)
-	held := holds(r.Delivery, step)
+	held := blocks(r.Delivery, step)
 	deployed := slices.DeleteFunc(slices.Clone(r.Works), func(w *works.Work) bool { return w.Hook || w.Side != works.Managed })
 	switch {
 	case works.InRemoval(r.Recorded):
 		return Begin
 	case held && r.Delivery.Install && len(deployed) == 0:
 		return Skip
+	case r.Foreground && len(deployed) > 0 && !slices.ContainsFunc(deployed, letsGo):
+		return Begin
 	case r.Foreground:
 		return Await
 	case r.Missing && !held && !r.Halted:
@@ -54,4 +57,10 @@ func (r Removal) Prelude() Prelude {
 		return Await
 	}
 	return Begin
+}
+
+// letsGo reports whether the cluster may remove a work's objects when the garbage
+// collector deletes it. work-apply keeps them for the hooks; stock's agent does not.
+func letsGo(work *works.Work) bool {
+	return work.Deleting == nil || work.Deleting.Reason != api.ReasonAwaitingHooks
 }

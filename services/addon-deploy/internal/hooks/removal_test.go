@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
@@ -14,6 +15,7 @@ func TestPrelude(t *testing.T) {
 	install := upgrade
 	install.Install = true
 	refused := []*works.Work{{Applied: &metav1.Condition{Status: metav1.ConditionFalse}}}
+	kept := []*works.Work{{Deleting: &metav1.Condition{Reason: api.ReasonAwaitingHooks}}}
 	for name, tc := range map[string]struct {
 		Removal
 		want Prelude
@@ -22,6 +24,8 @@ func TestPrelude(t *testing.T) {
 		"an install that has not begun": {Removal{Delivery: install, Missing: true, Foreground: true}, Skip},
 		"a second attempt to install":   {Removal{Delivery: install, Recorded: "a/0", Works: refused}, Begin},
 		"the collector is at work":      {Removal{Delivery: install, Recorded: "a/done", Works: refused, Foreground: true}, Await},
+		"the cluster keeps the objects": {Removal{Delivery: install, Recorded: "a/done", Works: kept, Missing: true, Foreground: true}, Begin},
+		"but not yet all of them":       {Removal{Delivery: install, Recorded: "a/done", Works: append(kept, refused...), Foreground: true}, Await},
 		"it has taken the works":        {Removal{Delivery: install, Recorded: "a/1", Missing: true}, Restore},
 		"they are back":                 {Removal{Delivery: install, Recorded: "a/done", Works: []*works.Work{{}}}, Await},
 		"the cluster has answered":      {Removal{Delivery: install, Recorded: "a/done", Works: refused}, Begin},

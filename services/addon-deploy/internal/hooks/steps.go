@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
@@ -31,10 +32,12 @@ const (
 type Move struct {
 	Action Action
 	Step   int
-	// Hold is true while the deploy works must stay as they are.
-	Hold bool
+	// Blocks is true while the deploy works must stay as they are.
+	Blocks bool
 	// Doing says what the sequence waits for.
 	Doing string
+	// Obstacle is set if that is a hook of an earlier revision, which still runs.
+	Obstacle string
 	// Failure says why the step has failed, or is "".
 	Failure string
 }
@@ -46,24 +49,29 @@ type Move struct {
 func Next(sequence works.Sequence, recorded string, work *works.Work, delivered func() bool) Move {
 	phases := sequence.Phases
 	step, begun := sequence.Find(recorded)
-	move := Move{Step: step, Hold: holds(sequence, step), Doing: "starting the next hook"}
-	var held int
+	step, begun = max(step, sequence.Start), begun && step >= sequence.Start
+	move := Move{Step: step, Blocks: blocks(sequence, step), Doing: "starting the next hook"}
+	var inWork int
 	var ours bool
 	if work != nil {
-		held, ours = sequence.Find(work.Annotations[api.HookStepAnnotation])
+		inWork, ours = sequence.Find(work.Annotations[api.HookStepAnnotation])
 	}
 	switch {
 	case !begun && (len(phases) > 0 || recorded != ""):
 		move.Action = Record
 	case work != nil && work.DeletionTimestamp != nil:
 		move.Action, move.Doing = Wait, "removing the objects of earlier hooks"
-	case work != nil && (!ours || held > step || step == len(phases) || phases[held] != phases[step]):
+	case work != nil && !ours && running(work) != "" && !work.Held():
+		// Deleting its work would kill it, and it may be a migration.
+		move.Obstacle = fmt.Sprintf("%s of an earlier revision still runs. To end it, delete the work %s", running(work), work.Name)
+		move.Action, move.Doing = Wait, move.Obstacle
+	case work != nil && (!ours || inWork > step || step == len(phases) || phases[inWork] != phases[step]):
 		move.Action, move.Doing = Clear, "removing the objects of earlier hooks"
 	case step == len(phases):
 		move.Action = Finish
 	case work == nil && phases[step] == source.After && !delivered():
 		move.Action, move.Doing = Wait, "waiting for the add-on's objects to be applied"
-	case work == nil || held < step:
+	case work == nil || inWork < step:
 		move.Action = Run
 	default:
 		move.judge(work)
@@ -71,12 +79,29 @@ func Next(sequence works.Sequence, recorded string, work *works.Work, delivered 
 	return move
 }
 
-func holds(sequence works.Sequence, step int) bool {
+// running names a Job or Pod of a work that may have started and has not ended,
+// or returns "".
+func running(work *works.Work) string {
+	for _, object := range work.Objects {
+		succeeded, failed := outcome(object)
+		neverStarted := object.Problem != "" || object.Readiness.ProgressCause.Reason.KeepsPodsFromStarting()
+		if works.Runs(object.ID) && !succeeded && !failed && !neverStarted {
+			return object.String()
+		}
+	}
+	return ""
+}
+
+func blocks(sequence works.Sequence, step int) bool {
 	return step < len(sequence.Phases) && sequence.Phases[step] != source.After
 }
 
 func (m *Move) judge(work *works.Work) {
 	m.Action = Run
+	if work.Held() {
+		m.Doing = "the cluster holds them back"
+		return
+	}
 	if work.Current(work.Applied) && work.Applied.Status == metav1.ConditionFalse {
 		m.Failure = "a hook cannot be applied: " + work.Problem()
 		return
@@ -105,8 +130,8 @@ func (m Move) Condition(revision, work string) metav1.Condition {
 		condition.Message = fmt.Sprintf("the hooks of revision %s have succeeded", revision)
 	case m.Failure != "":
 		condition.Reason = api.ReasonHookFailed
-		condition.Message = fmt.Sprintf("%.1024s. The hooks of revision %s stop here: correct the chart or its values, "+
-			"or delete the work %s to run the hook again.", m.Failure, revision, work)
+		condition.Message = fmt.Sprintf("%s. The hooks of revision %s stop here: correct the chart or its values, "+
+			"or delete the work %s to run the hook again.", conditions.Shorten(m.Failure, 1024), revision, work)
 	default:
 		condition.Reason = api.ReasonHooksRunning
 		condition.Message = fmt.Sprintf("the hooks of revision %s run: %.1024s", revision, m.Doing)

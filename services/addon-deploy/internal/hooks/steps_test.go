@@ -24,23 +24,23 @@ func TestNextStep(t *testing.T) {
 		delivered bool
 		action    Action
 		step      int
-		hold      bool
+		blocks    bool
 	}{
-		"a new revision is recorded first":     {recorded: "1-a/done", action: Record, hold: true},
-		"a position out of range starts again": {recorded: "2-b/99", action: Record, hold: true},
-		"an earlier revision's work goes":      {recorded: "2-b/0", work: holding("1-a/0", true), action: Clear, hold: true},
-		"a step that runs is left":             {recorded: "2-b/0", work: holding("2-b/0", false), action: Run, hold: true},
-		"its end is recorded":                  {recorded: "2-b/0", work: holding("2-b/0", true), action: Record, step: 1, hold: true},
-		"it does not count for the next":       {recorded: "2-b/1", work: holding("2-b/0", true), action: Run, step: 1, hold: true},
-		"a work cannot skip a step":            {recorded: "2-b/0", work: holding("2-b/done", true), action: Clear, hold: true},
+		"a new revision is recorded first":     {recorded: "1-a/done", action: Record, blocks: true},
+		"a position out of range starts again": {recorded: "2-b/99", action: Record, blocks: true},
+		"an earlier revision's work goes":      {recorded: "2-b/0", work: holding("1-a/0", true), action: Clear, blocks: true},
+		"a step that runs is left":             {recorded: "2-b/0", work: holding("2-b/0", false), action: Run, blocks: true},
+		"its end is recorded":                  {recorded: "2-b/0", work: holding("2-b/0", true), action: Record, step: 1, blocks: true},
+		"it does not count for the next":       {recorded: "2-b/1", work: holding("2-b/0", true), action: Run, step: 1, blocks: true},
+		"a work cannot skip a step":            {recorded: "2-b/0", work: holding("2-b/done", true), action: Clear, blocks: true},
 		"a phase ends with its work":           {recorded: "2-b/2", work: holding("2-b/1", true), action: Clear, step: 2},
 		"later hooks wait for the objects":     {recorded: "2-b/2", action: Wait, step: 2},
 		"and then run":                         {recorded: "2-b/2", delivered: true, action: Run, step: 2},
 		"nothing runs twice":                   {recorded: "2-b/done", delivered: true, action: Finish, step: 3},
 	} {
 		got := Next(sequence, tc.recorded, tc.work, func() bool { return tc.delivered })
-		if got.Action != tc.action || got.Step != tc.step || got.Hold != tc.hold {
-			t.Errorf("%s: got %+v, want action %d, step %d, hold %t", name, got, tc.action, tc.step, tc.hold)
+		if got.Action != tc.action || got.Step != tc.step || got.Blocks != tc.blocks {
+			t.Errorf("%s: got %+v, want action %d, step %d, blocks %t", name, got, tc.action, tc.step, tc.blocks)
 		}
 	}
 }

@@ -8,15 +8,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/credential"
 )
 
 // Bindings returns a RoleBinding for each permission. Each is for this cluster
 // alone, also in a namespace that all clusters share.
 func (p *Plan) Bindings(addon *addonv1alpha1.ManagedClusterAddOn) []*rbacv1.RoleBinding {
 	subject := rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: p.group()}
-	if addon.Status.KubeClientDriver == tokenDriver {
+	if p.Tokens || addon.Status.KubeClientDriver == tokenDriver {
 		// Status picks between two subjects that are both the agent's. It names neither.
-		subject = rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: p.AddOn.Namespace, Name: p.AddOn.Name + "-agent"}
+		subject = rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: p.AddOn.Namespace, Name: credential.AddOnAccount(p.AddOn.Name)}
 	}
 	bindings := make([]*rbacv1.RoleBinding, len(p.Permissions))
 	for i, permission := range p.Permissions {
@@ -29,13 +32,21 @@ func (p *Plan) Bindings(addon *addonv1alpha1.ManagedClusterAddOn) []*rbacv1.Role
 			RoleRef:  permission.Role,
 			Subjects: []rbacv1.Subject{subject},
 		}
-		if permission.Namespace == p.AddOn.Namespace {
+		if permission.Namespace == p.AddOn.Namespace && !worksOnWhileDeleted(addon) {
 			bindings[i].OwnerReferences = []metav1.OwnerReference{{
 				APIVersion: addonv1alpha1.GroupVersion.String(), Kind: "ManagedClusterAddOn", Name: addon.Name, UID: addon.UID,
 			}}
 		}
 	}
 	return bindings
+}
+
+// worksOnWhileDeleted is true of an add-on whose hooks or dependents still need its rights when
+// a foreground deletion has taken all that it owns.
+func worksOnWhileDeleted(addon *addonv1alpha1.ManagedClusterAddOn) bool {
+	return slices.ContainsFunc([]string{
+		addonv1alpha1.AddonPreDeleteHookFinalizer, addonv1alpha1.AddonHostingPreDeleteHookFinalizer, api.DependentsFinalizer,
+	}, func(finalizer string) bool { return slices.Contains(addon.Finalizers, finalizer) })
 }
 
 // bindingName is unique, because only its last part can hold a colon.

@@ -16,6 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/libs/credential"
+	"pennant.dev/pennant/libs/enroll"
 )
 
 const (
@@ -31,6 +34,8 @@ type Plan struct {
 	AddOn       types.NamespacedName
 	Credentials []Credential
 	Permissions []Permission
+	// Tokens is true where cluster-identity asks for the credentials, and not stock's agent.
+	Tokens bool
 }
 
 // Credential is one certificate.
@@ -65,6 +70,26 @@ func NewPlan(addon types.NamespacedName, specs []addonv1alpha1.RegistrationSpec)
 		}
 	}
 	return p, nil
+}
+
+// Standalone returns the plan for a hub without stock OCM. There, a KubeClient is the
+// ServiceAccount that cluster-register keeps for the add-on, and never a certificate.
+func (p Plan) Standalone() (Plan, error) {
+	p.Tokens, p.Credentials = true, slices.Clone(p.Credentials)
+	for i, c := range p.Credentials {
+		switch account := credential.AddOnAccount(p.AddOn.Name); {
+		case c.CA != nil:
+		case account == enroll.ServiceAccount:
+			return Plan{}, fmt.Errorf("an add-on of this name cannot have a KubeClient, because %s is the cluster's own ServiceAccount", account)
+		default:
+			p.Credentials[i].Subject = addonv1alpha1.Subject{User: accountName(p.AddOn.Namespace, account)}
+		}
+	}
+	return p, nil
+}
+
+func accountName(namespace, name string) string {
+	return "system:serviceaccount:" + namespace + ":" + name
 }
 
 func (p *Plan) addKubeClient(config *addonv1alpha1.KubeClientRegistrationConfig) error {
@@ -155,11 +180,10 @@ func (p *Plan) credential(signer string) (Credential, bool) {
 // so as not to fight it, and is never read.
 func (p *Plan) Registrations(status *addonv1alpha1.ManagedClusterAddOnStatus) []addonv1alpha1.RegistrationConfig {
 	var registrations []addonv1alpha1.RegistrationConfig
-	for _, credential := range p.Credentials {
-		entry := addonv1alpha1.RegistrationConfig{SignerName: credential.Signer, Subject: credential.Subject}
-		//nolint:staticcheck // v1alpha1 is the stored version.
+	for _, c := range p.Credentials {
+		entry := addonv1alpha1.RegistrationConfig{SignerName: c.Signer, Subject: c.Subject}
 		i := slices.IndexFunc(status.Registrations, func(r addonv1alpha1.RegistrationConfig) bool { return r.SignerName == entry.SignerName })
-		if i >= 0 && credential.CA == nil && status.KubeClientDriver == tokenDriver {
+		if i >= 0 && !p.Tokens && c.CA == nil && status.KubeClientDriver == tokenDriver {
 			entry = status.Registrations[i]
 		}
 		registrations = append(registrations, entry)

@@ -11,6 +11,8 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	"pennant.dev/pennant/libs/enroll"
 )
 
 // Grant is a certificate request that has passed review.
@@ -22,11 +24,11 @@ type Grant struct {
 // Review checks that a request comes from the add-on's own cluster, and asks for
 // exactly one of its credentials. The error says why not.
 func (p *Plan) Review(spec certificatesv1.CertificateSigningRequestSpec) (Grant, error) {
-	if !isCluster(p.AddOn.Namespace, spec) {
+	if !p.isCluster(spec) {
 		return Grant{}, fmt.Errorf("the requester %q is not the registration agent of cluster %s", spec.Username, p.AddOn.Namespace)
 	}
 	credential, ok := p.credential(spec.SignerName)
-	if !ok {
+	if !ok || p.Tokens && credential.CA == nil {
 		return Grant{}, fmt.Errorf("the add-on has no registration with the signer %s", spec.SignerName)
 	}
 	for _, usage := range spec.Usages {
@@ -50,10 +52,14 @@ func (p *Plan) Review(spec certificatesv1.CertificateSigningRequestSpec) (Grant,
 	return Grant{credential, request}, nil
 }
 
-// isCluster reports whether a cluster's own identity made a request. That is the
-// user <prefix><cluster>:<agent> in the group <prefix><cluster>. The names of
+// isCluster reports whether a cluster's own identity made a request. Beside stock, that is
+// the user <prefix><cluster>:<agent> in the group <prefix><cluster>. The names of
 // add-on agents start alike, and have more parts.
-func isCluster(cluster string, spec certificatesv1.CertificateSigningRequestSpec) bool {
+func (p *Plan) isCluster(spec certificatesv1.CertificateSigningRequestSpec) bool {
+	cluster := p.AddOn.Namespace
+	if p.Tokens {
+		return spec.Username == accountName(cluster, enroll.ServiceAccount)
+	}
 	agent, ok := strings.CutPrefix(spec.Username, identityPrefix+cluster+":")
 	return ok && agent != "" && !strings.Contains(agent, ":") && slices.Contains(spec.Groups, identityPrefix+cluster)
 }

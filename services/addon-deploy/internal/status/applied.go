@@ -4,6 +4,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
@@ -15,7 +16,7 @@ var appliedTypes = [2]string{
 
 func (f *Facts) setApplied(status *addonv1alpha1.ManagedClusterAddOnStatus, side works.Side) {
 	kind := appliedTypes[side]
-	if side == works.Hosting && len(f.deployed(side)) == 0 && !f.usesHosting() {
+	if side == works.Hosting && len(f.deployed(side)) == 0 && !f.usesHosting(status) {
 		conditions.Remove(&status.Conditions, kind)
 	} else if applied, known := f.applied(side); known {
 		conditions.Set(&status.Conditions, applied)
@@ -25,7 +26,9 @@ func (f *Facts) setApplied(status *addonv1alpha1.ManagedClusterAddOnStatus, side
 	}
 }
 
-func (f *Facts) usesHosting() bool { return f.Halt == nil && f.Rendered.Bundle.Hosted() && f.CanHost() }
+func (f *Facts) usesHosting(status *addonv1alpha1.ManagedClusterAddOnStatus) bool {
+	return f.Halt == nil && conditions.IsTrue(status.Conditions, addonv1alpha1.ManagedClusterAddOnHostingClusterValidity)
+}
 
 // applied sums up the Applied conditions of a side's works, at their current generations.
 func (f *Facts) applied(side works.Side) (condition metav1.Condition, known bool) {
@@ -36,15 +39,19 @@ func (f *Facts) applied(side works.Side) (condition metav1.Condition, known bool
 	if err := f.WriteErrors[side]; err != nil {
 		return conditions.False(kind, addonv1alpha1.AddonManifestAppliedReasonWorkApplyFailed, "failed to apply manifestWork: "+err.Error()), true
 	}
-	if f.Halt == nil && !f.Rendered.Bundle.Deploys(side) {
+	if f.Halt == nil && !f.deploys(side) {
 		return conditions.True(kind, addonv1alpha1.AddonManifestAppliedReasonManifestsApplied, "no manifest need to apply"), true
 	}
 	deployed := f.deployed(side)
 	known = len(deployed) > 0 && f.settled(side)
 	for _, work := range deployed {
 		switch {
-		case !work.Current(work.Applied) || work.Applied.Status == metav1.ConditionUnknown:
+		case work.Held():
+			return conditions.False(kind, work.Applied.Reason, conditions.Shorten(work.Applied.Message, maxDetail)), true
+		case f.Remaining.Outdates(work), !work.Current(work.Applied) || work.Applied.Status == metav1.ConditionUnknown || work.Applied.Reason == api.ReasonAwaitingJob:
 			known = false
+		case work.Applied.Status == metav1.ConditionFalse && work.Applied.Reason == api.ReasonOwnershipConflict:
+			return conditions.False(kind, api.ReasonOwnershipConflict, withDetail("failed to apply the manifests of addon", work.Problem())), true
 		case work.Applied.Status == metav1.ConditionFalse:
 			return conditions.False(kind, addonv1alpha1.AddonManifestAppliedReasonManifestsApplyFailed,
 				withDetail("failed to apply the manifests of addon", work.Problem())), true

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/libs/heartbeat"
+	"pennant.dev/pennant/libs/readiness"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
@@ -25,7 +25,15 @@ func MarkedLost(status *addonv1alpha1.ManagedClusterAddOnStatus) bool {
 		strings.HasPrefix(c.Reason, "ManagedCluster") && !strings.HasPrefix(c.Reason, "ManagedClusterAddOn")
 }
 
+// setAvailable tells all that can be told from the works alone, with no rendering.
 func (f *Facts) setAvailable(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	f.setAvailability(status)
+	f.setDegraded(status)
+	f.setArrived(status)
+	f.setWarning(status)
+}
+
+func (f *Facts) setAvailability(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	if f.prober() == source.ProbeLease || f.Cluster != nil && heartbeat.Lost(f.Cluster) {
 		return // addon-lease has the word, or addon-healthcheck.
 	}
@@ -73,14 +81,14 @@ func (f *Facts) blind() (metav1.Condition, bool) {
 
 // probe judges the objects that are deployed, which may not be those last rendered.
 func (f *Facts) probe() metav1.Condition {
-	deployed := f.deployed(f.probedSide())
-	if len(deployed) == 0 || f.lacksWork(f.probedSide()) {
+	deployed := f.probedWorks()
+	if len(deployed) == 0 || f.Remaining.Lacks(f.probedSide()) {
 		return conditions.Unknown(available, addonv1alpha1.AddonAvailableReasonWorkNotFound, "Addon manifestWork is not found")
 	}
 	for _, work := range deployed {
 		if work.Available != nil && work.Available.Status == metav1.ConditionFalse {
 			return conditions.False(available, addonv1alpha1.AddonAvailableReasonWorkNotApply,
-				withDetail(conditions.Truncate(work.Available.Message, maxDetail), work.Problem()))
+				withDetail(conditions.Shorten(work.Available.Message, maxDetail), work.Problem()))
 		}
 	}
 	for _, work := range deployed {
@@ -92,19 +100,57 @@ func (f *Facts) probe() metav1.Condition {
 		return conditions.True(available, addonv1alpha1.AddonAvailableReasonWorkApply, "Addon manifestWork is applied")
 	}
 
-	silent := false
-	for _, work := range deployed {
+	health, why := f.health()
+	switch health {
+	case readiness.Unavailable:
+		return conditions.False(available, addonv1alpha1.AddonAvailableReasonProbeUnavailable, "Probe addon unavailable with err "+conditions.Shorten(why, maxDetail))
+	case readiness.Unknown:
+		return conditions.Unknown(available, addonv1alpha1.AddonAvailableReasonNoProbeResult, withDetail("Probe results are not returned", why))
+	}
+	return conditions.True(available, addonv1alpha1.AddonAvailableReasonProbeAvailable, f.AddOn.Name+" add-on is available.")
+}
+
+// health sums up the objects that the prober looks at.
+func (f *Facts) health() (_ readiness.Health, why string) {
+	var reports []readiness.Named
+	arrivedBefore := f.lastArrival().Status == metav1.ConditionTrue
+	for _, work := range f.probedWorks() {
 		for _, object := range work.Objects {
-			if err := check(f.Source.Health, object); errors.Is(err, errNoResult) {
-				silent = true
-			} else if err != nil {
-				return conditions.False(available, addonv1alpha1.AddonAvailableReasonProbeUnavailable,
-					"Probe addon unavailable with err "+conditions.Truncate(err.Error(), maxDetail))
+			if f.prober() == source.ProbeWork {
+				reports = append(reports, probed(f.Source.Health.Probes, object))
+			} else if f.prober() == source.ProbeWorkloads || object.GroupKind == works.Deployment {
+				reports = append(reports, inStockWords(object, object.Report(arrivedBefore)))
 			}
 		}
 	}
-	if silent {
-		return conditions.Unknown(available, addonv1alpha1.AddonAvailableReasonNoProbeResult, "Probe results are not returned")
+	sum := readiness.Sum(reports)
+	return sum.Health, sum.HealthCause.Message
+}
+
+// inStockWords keeps stock's message where no more is known than stock knows.
+func inStockWords(object works.Object, report readiness.Report) readiness.Named {
+	ready, desired, counted := object.Pods()
+	switch cause := &report.HealthCause; {
+	case report.Health == readiness.Unknown && works.RollsOut(object.GroupKind):
+		cause.Message = ""
+	case report.Health == readiness.Unavailable && cause.Reason == readiness.ReasonPodsNotReady && counted && ready == 0:
+		cause.Message = fmt.Sprintf("desiredNumberReplicas is %d but readyReplica is 0 for %s %s/%s", desired, object.Identifier.Resource, object.Namespace, object.Name)
+		return readiness.Named{Report: report}
 	}
-	return conditions.True(available, addonv1alpha1.AddonAvailableReasonProbeAvailable, f.AddOn.Name+" add-on is available.")
+	return readiness.Named{Name: object.String(), Report: report}
+}
+
+const degraded = addonv1alpha1.ManagedClusterAddOnConditionDegraded
+
+// setDegraded leaves the condition to an add-on that writes it itself.
+func (f *Facts) setDegraded(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	if c := conditions.Get(status.Conditions, degraded); c.Type != "" && c.Reason != api.ReasonPartlyAvailable {
+		return
+	}
+	var health readiness.Health
+	var why string
+	if c := conditions.Get(status.Conditions, available); c.Status == metav1.ConditionTrue && c.Reason == addonv1alpha1.AddonAvailableReasonProbeAvailable {
+		health, why = f.health()
+	}
+	setWhile(status, health == readiness.Degraded, conditions.True(degraded, api.ReasonPartlyAvailable, why))
 }

@@ -54,7 +54,7 @@ func deployed(t testing.TB, prober source.Prober, workloads ...string) (*status.
 	work.Status.Conditions = []metav1.Condition{conditions.True("Applied", "R", ""), conditions.True("Available", "R", "")}
 	work.Status.ResourceStatus.Manifests = reports
 	return &status.Facts{
-		Core: true, AddOn: addon, Cluster: &clusterv1.ManagedCluster{},
+		AddOn: addon, Cluster: &clusterv1.ManagedCluster{},
 		Source: source.Description{Health: prober}, Rendered: &status.Rendered{Bundle: bundle},
 	}, work
 }
@@ -64,6 +64,7 @@ func judge(facts *status.Facts, work *workv1.ManifestWork, kind string) string {
 	summary, _ := works.Summarize(work)
 	facts.Works = []*works.Work{summary}
 	facts.Update(&facts.AddOn.Status)
+	facts.Manage(&facts.AddOn.Status)
 	c := conditions.Get(facts.AddOn.Status.Conditions, kind)
 	return fmt.Sprintf("%s %s: %s", c.Status, c.Reason, c.Message)
 }
@@ -99,12 +100,14 @@ func TestProbers(t *testing.T) {
 		{workloads, "Deployment R.ObservedGeneration=2 R.Desired=0", healthy},
 		{workloads, "Deployment R.ObservedGeneration=2 R.Desired=3", broken + "desiredNumberReplicas is 3 but readyReplica is 0 for deployments ns/w0"},
 		{workloads, "Deployment R.Generation=1 R.Desired=1", silent},
-		{workloads, "Deployment ReadyReplicas=0", broken + "desiredNumberReplicas is not probed for deployments ns/w0"},
+		{workloads, "Deployment ReadyReplicas=0", silent},
 		{workloads, up + ", Deployment", silent},
 		{workloads, "Deployment, Deployment Replicas=1", broken + "desiredNumberReplicas is 1 but readyReplica is 0 for deployments ns/w1"},
 		{workloads, "DaemonSet NumberReady=2 DesiredNumberScheduled=2", healthy},
-		{workloads, "DaemonSet NumberReady=1 DesiredNumberScheduled=2", broken + "desiredNumberReplicas is 2 but readyReplica is 1 for daemonsets ns/w0"},
-		{workloads, "DaemonSet DesiredNumberScheduled=2", broken + "readyReplica is not probed for daemonsets ns/w0"},
+		{workloads, "DaemonSet NumberReady=1 DesiredNumberScheduled=2", healthy},
+		{workloads, "DaemonSet DesiredNumberScheduled=2", broken + "desiredNumberReplicas is 2 but readyReplica is 0 for daemonsets ns/w0"},
+		{workloads, "StatefulSet R.ObservedGeneration=1 R.Desired=1", broken + "desiredNumberReplicas is 1 but readyReplica is 0 for statefulsets ns/w0"},
+		{workloads, "StatefulSet R.ObservedGeneration=1 R.Desired=2 R.Ready=1", healthy},
 		{workloads, "DaemonSet NumberReady=0 DesiredNumberScheduled=0 R.Generation=1", silent},
 		{workloads, "DaemonSet NumberReady=0 DesiredNumberScheduled=0 R.Generation=1 R.ObservedGeneration=1", healthy},
 		{source.Prober{Type: source.ProbeDeployments}, up + ", DaemonSet NumberReady=1 DesiredNumberScheduled=2", healthy},
@@ -147,7 +150,7 @@ func FuzzFeedback(f *testing.F) {
 		if work.Status = (workv1.ManifestWorkStatus{}); json.Unmarshal(reported, &work.Status) != nil {
 			t.Skip()
 		}
-		for _, kind := range []string{"Available", "ManifestApplied", "Progressing"} {
+		for _, kind := range []string{"Available", "Degraded", "ManifestApplied", "Progressing", "pennant.dev/Arrived", "pennant.dev/Warning"} {
 			first := judge(facts, work, kind)
 			if again := judge(facts, work, kind); again != first || len(first) > 4096 || !utf8.ValidString(first) {
 				t.Errorf("%s was %q, and then %q", kind, first, again)

@@ -13,7 +13,7 @@ const configured = addonv1alpha1.ManagedClusterAddOnConditionConfigured
 
 // setConfigs publishes the resolved configs, as stock's manager would.
 func (f *Facts) setConfigs(status *addonv1alpha1.ManagedClusterAddOnStatus) {
-	if f.Halt.is(DefinitionNotFound, ConfigNotFound, ConfigUnsupported) {
+	if f.Halt.is(DefinitionNotFound, ConfigNotFound, ConfigUnsupported, ConfigAmbiguous, ConfigInvalid) {
 		conditions.Set(&status.Conditions, conditions.False(configured, string(f.Halt.Reason), f.Halt.Message))
 	} else if !f.Halt.is(Deleting) {
 		conditions.Set(&status.Conditions, conditions.True(configured, "ConfigurationsConfigured", "Configurations configured"))
@@ -47,9 +47,9 @@ func (f *Facts) setConfigs(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	}
 }
 
-// fillHashes completes the references that stock's manager wrote. It hashes only
+// FillHashes completes the references that stock's manager wrote. It hashes only
 // the add-on's own configs: the hashes of the others pace a rollout.
-func (f *Facts) fillHashes(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+func (f *Facts) FillHashes(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	for i := range status.ConfigReferences {
 		entry := &status.ConfigReferences[i]
 		if entry.DesiredConfig == nil {
@@ -65,15 +65,15 @@ func (f *Facts) fillHashes(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	}
 }
 
-// Released reports whether stock's manager has rolled the add-on's configs, as
+// RolledOut reports whether stock's manager has rolled the add-on's configs, as
 // they are now, out to its cluster. Status can so delay a config, never choose one.
-func (f *Facts) Released() bool {
+func (f *Facts) RolledOut() bool {
 	status := f.AddOn.Status.DeepCopy()
-	f.fillHashes(status)
-	var released, resolved []string
+	f.FillHashes(status)
+	var rolledOut, resolved []string
 	for _, entry := range status.ConfigReferences {
 		if desired := entry.DesiredConfig; desired != nil {
-			released = append(released, config.NewRef(entry.ConfigGroupResource, desired.ConfigReferent).Key()+"@"+desired.SpecHash)
+			rolledOut = append(rolledOut, config.NewRef(entry.ConfigGroupResource, desired.ConfigReferent).Key()+"@"+desired.SpecHash)
 		}
 	}
 	for _, c := range f.Configs {
@@ -81,9 +81,9 @@ func (f *Facts) Released() bool {
 			resolved = append(resolved, c.Key()+"@"+c.Hash)
 		}
 	}
-	slices.Sort(released)
+	slices.Sort(rolledOut)
 	slices.Sort(resolved)
-	return slices.Equal(released, resolved) && (len(resolved) == 0 || conditions.IsTrue(status.Conditions, configured))
+	return slices.Equal(rolledOut, resolved) && (len(resolved) == 0 || conditions.IsTrue(status.Conditions, configured))
 }
 
 func (f *Facts) config(ref config.Ref) (config.Config, bool) {

@@ -19,11 +19,14 @@ type HaltReason string
 
 // The halts that are no fault.
 const (
-	Paused          HaltReason = api.ReasonPaused
-	Deleting        HaltReason = "Deleting"
-	AwaitingRollout HaltReason = "AwaitingRollout"
-	AwaitingHooks   HaltReason = "AwaitingHooks"
-	SourcePending   HaltReason = "SourcePending"
+	Paused             HaltReason = api.ReasonPaused
+	Deleting           HaltReason = "Deleting"
+	AwaitingRollout    HaltReason = "AwaitingRollout"
+	AwaitingWave       HaltReason = api.ReasonAwaitingWave
+	AwaitingHooks      HaltReason = "AwaitingHooks"
+	AwaitingDependency HaltReason = api.ReasonAwaitingDependency
+	AwaitingRender     HaltReason = "AwaitingRender"
+	SourcePending      HaltReason = api.ReasonSourcePending
 )
 
 // The halts that somebody has to mend.
@@ -31,6 +34,8 @@ const (
 	DefinitionNotFound HaltReason = api.ReasonDefinitionNotFound
 	ConfigNotFound     HaltReason = api.ReasonConfigurationNotFound
 	ConfigUnsupported  HaltReason = addonv1alpha1.ProgressingReasonConfigurationUnsupported
+	ConfigAmbiguous    HaltReason = api.ReasonConfigurationAmbiguous
+	ConfigInvalid      HaltReason = api.ReasonConfigurationInvalid
 	ClusterNotFound    HaltReason = "ClusterNotFound"
 	RenderFailed       HaltReason = "RenderFailed"
 	BuildFailed        HaltReason = "BuildFailed"
@@ -41,7 +46,7 @@ func (h *Halt) is(reasons ...HaltReason) bool { return h != nil && slices.Contai
 // fault returns the message of a halt that is a fault, or "".
 func (h *Halt) fault() string {
 	switch {
-	case h.is(DefinitionNotFound, ConfigNotFound, ConfigUnsupported, RenderFailed):
+	case h.is(DefinitionNotFound, ConfigNotFound, ConfigUnsupported, ConfigAmbiguous, ConfigInvalid, RenderFailed):
 		return "failed to get manifest from agent interface: " + h.Message
 	case h.is(BuildFailed):
 		return "failed to build manifestwork: " + h.Message

@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -27,9 +28,11 @@ func (f *Facts) progress(status *addonv1alpha1.ManagedClusterAddOnStatus) metav1
 	failed := func(message string) metav1.Condition {
 		return conditions.False(progressing, addonv1alpha1.ProgressingReasonFailed, message)
 	}
-	switch {
+	switch held := conditions.Get(status.Conditions, api.HeldCondition); {
 	case f.Halt.is(Paused, ConfigUnsupported):
 		return conditions.False(progressing, string(f.Halt.Reason), f.Halt.Message)
+	case held.Type != "" && f.Halt.fault() == "":
+		return conditions.True(progressing, held.Reason, held.Message)
 	case f.Steps != nil && f.Steps.Reason == api.ReasonHookFailed:
 		return failed(f.Steps.Message)
 	case f.Halt.is(AwaitingHooks):
@@ -43,57 +46,34 @@ func (f *Facts) progress(status *addonv1alpha1.ManagedClusterAddOnStatus) metav1
 	}
 	for side, kind := range appliedTypes {
 		switch applied := conditions.Get(status.Conditions, kind); {
+		case slices.Contains(api.HoldReasons, applied.Reason):
+			return underWay(applied.Message)
 		case applied.Status == metav1.ConditionFalse:
 			return failed(applied.Message)
-		case applied.Type == "" && f.Rendered.Bundle.Deploys(works.Side(side)):
+		case applied.Type == "" && f.deploys(works.Side(side)):
 			return conditions.False(progressing, "WaitingFor"+kind, "Waiting for ManagedClusterAddOn "+kind+" condition")
 		}
 	}
-	switch wait := f.waitingFor(completedBefore(status)); {
-	case wait == "" && f.Steps != nil && f.Steps.Status != metav1.ConditionTrue:
+	arrived := conditions.Get(status.Conditions, api.ArrivedCondition)
+	switch {
+	case f.awaitsWorks():
+		return underWay("no addon works")
+	case arrived.Status == metav1.ConditionFalse:
+		return failed(arrived.Message)
+	case arrived.Status == metav1.ConditionUnknown && uncredentialed(status) != "":
+		return failed(uncredentialed(status))
+	case arrived.Status == metav1.ConditionUnknown:
+		return underWay(arrived.Message)
+	case f.Steps != nil && f.Steps.Status != metav1.ConditionTrue:
 		return underWay(f.Steps.Message)
-	case wait == "":
-		return conditions.False(progressing, addonv1alpha1.ProgressingReasonCompleted, "completed with no errors.")
-	case f.lacksCredentials():
-		return failed(noCredentials)
-	default:
-		return underWay(wait)
 	}
+	return conditions.False(progressing, addonv1alpha1.ProgressingReasonCompleted, strings.TrimSpace("completed with no errors. "+arrived.Message))
 }
 
 func underWay(message string) metav1.Condition {
 	return conditions.True(progressing, addonv1alpha1.ProgressingReasonProgressing, "progressing... "+message)
 }
 
-// waitingFor says what keeps the rendered version from running, or returns "".
-func (f *Facts) waitingFor(completed bool) string {
-	for _, side := range []works.Side{works.Managed, works.Hosting} {
-		deployed := f.deployed(side)
-		switch {
-		case len(deployed) == 0 && f.Rendered.Bundle.Deploys(side):
-			return "no addon works"
-		case !f.settled(side):
-			return "mca and work configs mismatch"
-		}
-		for _, work := range deployed {
-			for _, condition := range []*metav1.Condition{work.Applied, work.Available} {
-				if !work.Current(condition) || condition.Status != metav1.ConditionTrue {
-					return "work is not ready"
-				}
-			}
-			for _, object := range work.Objects {
-				if !rolledOut(object, completed) {
-					return withDetail("work is not ready", "not every pod of "+object.String()+" is ready and up to date")
-				}
-			}
-		}
-	}
-	return ""
-}
-
-func completedBefore(status *addonv1alpha1.ManagedClusterAddOnStatus) bool {
-	return conditions.Get(status.Conditions, progressing).Reason == addonv1alpha1.ProgressingReasonCompleted &&
-		!slices.ContainsFunc(status.ConfigReferences, func(entry addonv1alpha1.ConfigReference) bool {
-			return entry.LastAppliedConfig == nil || *entry.LastAppliedConfig != *entry.DesiredConfig
-		})
+func (f *Facts) awaitsWorks() bool {
+	return slices.ContainsFunc(sides, func(side works.Side) bool { return f.deploys(side) && len(f.deployed(side)) == 0 })
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
 )
 
@@ -22,7 +23,7 @@ func TestCompleted(t *testing.T) {
 			facts, work := deployed(t, workloads, kind+" "+feedback)
 			completed := func() bool { return strings.HasPrefix(judge(facts, work, "Progressing"), "False Completed") }
 			atFirst := completed()
-			conditions.Set(&facts.AddOn.Status.Conditions, conditions.False("Progressing", "Completed", ""))
+			conditions.Set(&facts.AddOn.Status.Conditions, conditions.True(api.ArrivedCondition, api.ReasonArrived, ""))
 			if after := completed(); atFirst != want.atFirst || after != want.afterCompleting {
 				t.Errorf("%s with %s: got %t and %t, want %+v", kind, feedback, atFirst, after, want)
 			}

@@ -20,10 +20,18 @@ type Registered struct {
 const (
 	registrationApplied = addonv1alpha1.ManagedClusterAddOnRegistrationApplied
 
-	noCredentials = "the agent asks for hub credentials, which Pennant does not issue without stock OCM: " +
-		"its pods cannot start until you create the Secrets that they mount, or remove the registration"
+	noCredentials = "the agent asks for hub credentials, and addon-deploy runs without --registration: " +
+		"its pods cannot start until you set registration.enabled in that chart, or create the Secrets that they mount"
+	noIdentity = "the agent asks for hub credentials, and this cluster does not renew its own: " +
+		"its pods cannot start until cluster-register runs on the hub, and cluster-identity on the cluster"
 	registrationOff = "the agent asks for hub credentials, and addon-deploy runs without --registration, " +
 		"so none are issued or renewed: set registration.enabled in its chart"
+)
+
+// The values of [Facts.Unregistered].
+var (
+	RegistrationUnsupported = conditions.False(registrationApplied, api.ReasonRegistrationUnsupported, noCredentials)
+	RegistrationDisabled    = conditions.False(registrationApplied, api.ReasonRegistrationDisabled, registrationOff)
 )
 
 func (f *Facts) setRegistration(status *addonv1alpha1.ManagedClusterAddOnStatus) {
@@ -49,14 +57,18 @@ func (f *Facts) registrationCondition(current metav1.Condition) (condition metav
 		return metav1.Condition{}, false
 	case f.Rendered.Registration == nil:
 		return conditions.True(registrationApplied, addonv1alpha1.RegistrationAppliedNilRegistration, configured), true
-	case f.lacksCredentials() && f.Core:
-		return conditions.False(registrationApplied, api.ReasonRegistrationUnsupported, noCredentials), true
-	case f.lacksCredentials():
-		return conditions.False(registrationApplied, api.ReasonRegistrationDisabled, registrationOff), true
+	case !f.Registers && len(f.Rendered.Registration.Credentials) > 0:
+		return f.Unregistered, true
+	case f.Registers && r.Plan.Tokens && len(r.Plan.Credentials) > 0 && !api.RenewsItself(f.Cluster):
+		return conditions.False(registrationApplied, api.ReasonIdentityServiceMissing, noIdentity), true
 	}
 	return conditions.True(registrationApplied, addonv1alpha1.RegistrationAppliedSetPermissionApplied, configured), true
 }
 
-func (f *Facts) lacksCredentials() bool {
-	return !f.Registers && f.Rendered != nil && f.Rendered.Registration != nil && len(f.Rendered.Registration.Credentials) > 0
+// uncredentialed says why an agent's pods will never get the Secrets that they mount, or is "".
+func uncredentialed(status *addonv1alpha1.ManagedClusterAddOnStatus) string {
+	if c := conditions.Get(status.Conditions, registrationApplied); c.Reason == api.ReasonRegistrationUnsupported || c.Reason == api.ReasonIdentityServiceMissing {
+		return c.Message
+	}
+	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -14,6 +15,7 @@ import (
 
 	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/libs/readiness"
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
@@ -21,8 +23,7 @@ import (
 
 // Facts is what a reconcile knows of one add-on.
 type Facts struct {
-	// Core is true if we also do the part of stock's add-on manager.
-	Core bool
+	Now time.Time
 
 	AddOn  *addonv1alpha1.ManagedClusterAddOn
 	Source source.Description
@@ -35,9 +36,13 @@ type Facts struct {
 	Pause string
 	// Works are the add-on's works, after any writes.
 	Works []*works.Work
+	// FeedbackLag is how long after an upgrade their feedback may be from before it.
+	FeedbackLag time.Duration
 
-	// Halt, if set, says why the deploy works were left alone. Otherwise Rendered
-	// is set, and Remaining is what is still to do.
+	// Halt, if set, says why the deploy works were left alone. Remaining is what is still
+	// to do to make them hold Rendered or, under a Halt, the version that they have begun.
+	// With neither a Halt nor Rendered, the works and the status are known to hold an
+	// earlier rendering of the same input.
 	Halt      *Halt
 	Rendered  *Rendered
 	Remaining works.Plan
@@ -50,24 +55,26 @@ type Facts struct {
 	// of that, or nil if nothing was tried.
 	Registers  bool
 	Registered *Registered
+	// Unregistered is what to say of an agent that asks for credentials in vain.
+	Unregistered metav1.Condition
 }
 
 // Rendered is what is kept of a source's output.
 type Rendered struct {
-	Bundle       *works.Bundle
-	Namespace    string
-	Registration *source.Registration
-	Warnings     []string
+	Bundle            *works.Bundle
+	Namespace         string
+	Registration      *source.Registration
+	Warnings, Ignored []string
 }
 
-// Update brings status up to date with the facts. It leaves alone what others own.
+// Update brings up to date the part of status that is ours in either mode.
 func (f *Facts) Update(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	conditions.Remove(&status.Conditions, api.ManagedCondition)
 	setWhile(status, f.Pause != "", conditions.True(api.PausedCondition, api.ReasonPaused, f.Pause))
 	f.describe(status)
 	if f.Steps != nil {
 		conditions.Set(&status.Conditions, *f.Steps)
-	} else if f.Halt == nil {
+	} else if f.Halt == nil && f.Rendered != nil {
 		conditions.Remove(&status.Conditions, api.HooksCondition)
 	}
 	if f.Rendered != nil {
@@ -75,24 +82,40 @@ func (f *Facts) Update(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 		f.setHostingValidity(status)
 	}
 	f.setRegistration(status)
-	if f.Core {
-		f.setConfigs(status)
-	} else {
-		f.fillHashes(status)
-	}
 	f.setApplied(status, works.Managed)
 	f.setApplied(status, works.Hosting)
-	f.setAvailable(status)
-	if f.Core && f.AddOn.DeletionTimestamp == nil {
+	f.UpdateHealth(status)
+}
+
+// UpdateHealth brings up to date what needs no rendering: how the deployed objects fare.
+func (f *Facts) UpdateHealth(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	before := conditions.Get(status.Conditions, available)
+	if f.setAvailable(status); conditions.Get(status.Conditions, available) != before {
+		f.setMode(status) // Or addon-lease would take the condition back.
+	}
+	f.setHeld(status)
+}
+
+// Manage adds to an updated status what stock's add-on manager would write.
+func (f *Facts) Manage(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	f.setConfigs(status)
+	switch {
+	case f.Halt.is(AwaitingDependency, AwaitingWave):
+		conditions.Set(&status.Conditions, conditions.True(addonv1alpha1.ManagedClusterAddOnConditionProgressing, string(f.Halt.Reason), f.Halt.Message))
+	case f.AddOn.DeletionTimestamp == nil:
 		f.setProgressing(status)
 	}
 }
 
-func (f *Facts) describe(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+func (f *Facts) setMode(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	status.HealthCheck.Mode = addonv1alpha1.HealthCheckModeCustomized
 	if f.prober() == source.ProbeLease {
 		status.HealthCheck.Mode = addonv1alpha1.HealthCheckModeLease
 	}
+}
+
+func (f *Facts) describe(status *addonv1alpha1.ManagedClusterAddOnStatus) {
+	f.setMode(status)
 	status.SupportedConfigs = nil
 	for _, kind := range f.Source.Configs {
 		status.SupportedConfigs = append(status.SupportedConfigs, addonv1alpha1.ConfigGroupResource{Group: kind.Group, Resource: kind.Resource})
@@ -105,8 +128,11 @@ func (f *Facts) describe(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 func (f *Facts) describeRendered(status *addonv1alpha1.ManagedClusterAddOnStatus) {
 	status.Namespace = cmp.Or(f.Rendered.Namespace, source.DefaultNamespace)
 
-	warnings := strings.Join(f.Rendered.Warnings, "; ")
-	setWhile(status, warnings != "", conditions.True(api.RenderWarningCondition, "SourceWarned", warnings))
+	warnings, reason := strings.Join(slices.Concat(f.Rendered.Ignored, f.Rendered.Warnings), "; "), "SourceWarned"
+	if len(f.Rendered.Ignored) > 0 {
+		reason = string(readiness.ReasonSettingIgnored)
+	}
+	setWhile(status, warnings != "", conditions.True(api.RenderWarningCondition, reason, warnings))
 }
 
 // setWhile sets a condition that is absent when it does not apply.
@@ -153,25 +179,29 @@ func (f *Facts) deployed(side works.Side) []*works.Work {
 	})
 }
 
+// probedWorks returns the works whose objects decide whether the add-on is available.
+func (f *Facts) probedWorks() []*works.Work {
+	deployed := f.deployed(f.probedSide())
+	return slices.DeleteFunc(slices.Clone(deployed), func(w *works.Work) bool { return w.Echoes(deployed) })
+}
+
 // hosted reports whether the agent runs, or should run, on a hosting cluster.
-func (f *Facts) hosted() bool {
-	if f.Halt == nil {
-		return f.Rendered.Bundle.Deploys(works.Hosting)
+func (f *Facts) hosted() bool { return f.deploys(works.Hosting) }
+
+// deploys reports whether a side has objects: in the rendering that the works
+// are to hold, or else in the works as they are.
+func (f *Facts) deploys(side works.Side) bool {
+	if f.Halt == nil && f.Rendered != nil {
+		return f.Rendered.Bundle.Deploys(side)
 	}
-	return len(f.deployed(works.Hosting)) > 0
+	return len(f.deployed(side)) > 0
 }
 
 // settled reports whether the works of a side hold what was rendered, as far as is known.
 func (f *Facts) settled(side works.Side) bool {
 	onSide := func(w *works.Work) bool { return w.Side == side }
-	return !slices.ContainsFunc(f.Remaining.Writes, func(w works.Write) bool { return w.Side == side }) &&
+	return !slices.ContainsFunc(f.Remaining.AllWrites(), func(w works.Write) bool { return w.Side == side }) &&
 		!slices.ContainsFunc(f.Remaining.Waiting, onSide) && !slices.ContainsFunc(f.Remaining.Deletes, onSide)
-}
-
-// lacksWork reports whether some rendered objects of a side have no live work.
-func (f *Facts) lacksWork(side works.Side) bool {
-	return slices.ContainsFunc(f.Remaining.Writes, func(w works.Write) bool { return w.Side == side && w.Existing == nil }) ||
-		slices.ContainsFunc(f.Remaining.Waiting, func(w *works.Work) bool { return w.Side == side && w.DeletionTimestamp != nil })
 }
 
 // maxDetail bounds the text that a managed cluster can put into a message.
@@ -182,5 +212,5 @@ func withDetail(message, detail string) string {
 	if detail == "" {
 		return message
 	}
-	return message + ": " + conditions.Truncate(detail, maxDetail)
+	return message + ": " + conditions.Shorten(detail, maxDetail)
 }

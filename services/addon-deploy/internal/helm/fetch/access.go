@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,9 @@ const (
 	dockerConfigKey = corev1.DockerConfigJsonKey
 	caKey           = "ca.crt"
 )
+
+// dockerHub lists the names of one registry. "docker login" uses the first.
+var dockerHub = []string{"index.docker.io", "registry-1.docker.io", "docker.io"}
 
 // access is what a Secret gives for reaching a server.
 type access struct {
@@ -42,7 +46,18 @@ func newAccess(secret map[string][]byte) (access, error) {
 		if err != nil {
 			return a, fmt.Errorf("%s is not a Docker configuration", dockerConfigKey) // The cause may quote it.
 		}
-		a.credential = credentials.Credential(store)
+		a.credential = func(ctx context.Context, host string) (found auth.Credential, err error) {
+			hosts := []string{host}
+			if slices.Contains(dockerHub, host) {
+				hosts = dockerHub
+			}
+			for _, host := range hosts {
+				if found, err = store.Get(ctx, host); found != auth.EmptyCredential {
+					break
+				}
+			}
+			return found, err
+		}
 	}
 	if ca := secret[caKey]; ca != nil {
 		// With the usual roots too: a private registry may send us to public storage.

@@ -5,7 +5,6 @@ package fetch
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"pennant.dev/pennant/libs/api/v1alpha1"
+	"pennant.dev/pennant/libs/parcel"
 )
 
 // Limits on one fetch.
@@ -30,9 +30,6 @@ const (
 // ErrDigest is in the error for an archive that is not the expected one.
 var ErrDigest = errors.New("the archive's digest differs")
 
-// Digest returns the digest of an archive.
-func Digest(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(archive)) }
-
 // Archive returns a chart's archive. The Secret and the ConfigMap that from may
 // name are read from the hub's given namespace.
 func Archive(ctx context.Context, hub corev1client.CoreV1Interface, namespace string, from v1alpha1.ChartSource) ([]byte, error) {
@@ -43,7 +40,7 @@ func Archive(ctx context.Context, hub corev1client.CoreV1Interface, namespace st
 		err = fmt.Errorf("it took longer than the limit of %s", TimeLimit)
 	}
 	if err == nil && from.Digest != "" {
-		err = verify(archive, from.Digest, "the pinned")
+		err = verify(archive, from.Digest)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("fetching %s: %w", Describe(from), err)
@@ -109,9 +106,9 @@ func fromConfigMap(ctx context.Context, client corev1client.ConfigMapInterface, 
 	return configMap.BinaryData[from.Key], nil
 }
 
-func verify(archive []byte, want, whose string) error {
-	if got := Digest(archive); got != want {
-		return fmt.Errorf("%w: it is %s, and %s one is %.80s", ErrDigest, got, whose, want)
+func verify(archive []byte, want string) error {
+	if got := parcel.Digest(archive); got != want {
+		return fmt.Errorf("%w: it is %s, and the pinned one is %.80s", ErrDigest, got, want)
 	}
 	return nil
 }

@@ -37,32 +37,50 @@ func fromRegistry(ctx context.Context, a access, from v1alpha1.OCISource) ([]byt
 	return archive, discreet(err)
 }
 
-// pull checks both the manifest and the layer against their digests.
+// maxManifests bounds how many are read in search of a chart.
+const maxManifests = 32
+
+// pull takes the first chart in a manifest, or in those of an image index. It checks each
+// manifest and the layer against their digests.
 func pull(ctx context.Context, repository *remote.Repository) ([]byte, error) {
-	descriptor, body, err := repository.FetchReference(ctx, repository.Reference.Reference)
+	references := []string{repository.Reference.Reference}
+	for i := 0; i < min(len(references), maxManifests); i++ {
+		layers, listed, err := readManifest(ctx, repository, references[i])
+		if err != nil {
+			return nil, err
+		}
+		for _, layer := range layers {
+			if layer.MediaType != chartLayer && layer.MediaType != legacyChartLayer {
+				continue
+			}
+			if layer.Size > MaxArchiveSize {
+				return nil, tooLarge("the archive", MaxArchiveSize)
+			}
+			return content.FetchAll(ctx, repository.Blobs(), layer)
+		}
+		for _, manifest := range listed {
+			references = append(references, manifest.Digest.String())
+		}
+	}
+	return nil, errors.New("it is not a Helm chart, but an image or another artifact")
+}
+
+func readManifest(ctx context.Context, repository *remote.Repository, reference string) (layers, listed []ocispec.Descriptor, err error) {
+	descriptor, body, err := repository.FetchReference(ctx, reference)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer body.Close()
 	if descriptor.Size > MaxArchiveSize {
-		return nil, tooLarge("the manifest", MaxArchiveSize)
+		return nil, nil, tooLarge("the manifest", MaxArchiveSize)
 	}
 	encoded, err := content.ReadAll(body, descriptor)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var manifest ocispec.Manifest
+	var manifest struct{ Layers, Manifests []ocispec.Descriptor }
 	if json.Unmarshal(encoded, &manifest) != nil {
-		return nil, errors.New("the registry did not answer with a manifest")
+		return nil, nil, errors.New("the registry did not answer with a manifest")
 	}
-	for _, layer := range manifest.Layers {
-		if layer.MediaType != chartLayer && layer.MediaType != legacyChartLayer {
-			continue
-		}
-		if layer.Size > MaxArchiveSize {
-			return nil, tooLarge("the archive", MaxArchiveSize)
-		}
-		return content.FetchAll(ctx, repository.Blobs(), layer)
-	}
-	return nil, errors.New("it is not a Helm chart, but an image or another artifact")
+	return manifest.Layers, manifest.Manifests, nil
 }

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,24 +8,8 @@ import (
 	"net/url"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"pennant.dev/pennant/libs/api/v1alpha1"
 )
-
-// maxParsedSize bounds the part of an index that is parsed, which takes some
-// thirty times as much memory.
-const maxParsedSize = 8 << 20
-
-type index struct {
-	Entries map[string][]entry `json:"entries"`
-}
-
-type entry struct {
-	Version string   `json:"version"`
-	Digest  string   `json:"digest"`
-	URLs    []string `json:"urls"`
-}
 
 func fromRepository(ctx context.Context, a access, from v1alpha1.RepositorySource) ([]byte, error) {
 	base, err := url.Parse(strings.TrimSuffix(strings.TrimSuffix(from.URL, "/index.yaml"), "/") + "/")
@@ -49,52 +32,7 @@ func fromRepository(ctx context.Context, a access, from v1alpha1.RepositorySourc
 	case address.Scheme == "oci":
 		return nil, fmt.Errorf("the chart has moved to a registry: set spec.source.oci.reference to oci://%.200s", address.Host+address.Path)
 	}
-	archive, err := get(ctx, client, address, MaxArchiveSize, "the archive")
-	if err == nil && found.Digest != "" {
-		err = verify(archive, "sha256:"+strings.TrimPrefix(found.Digest, "sha256:"), "index.yaml's")
-	}
-	return archive, err
-}
-
-func find(listing []byte, chart, version string) (entry, error) {
-	if len(listing) > maxParsedSize/8 {
-		listing = narrow(listing, chart)
-	}
-	if len(listing) > maxParsedSize {
-		return entry{}, tooLarge("the chart's part of index.yaml", maxParsedSize)
-	}
-	var parsed index
-	if yaml.Unmarshal(listing, &parsed) != nil || parsed.Entries == nil {
-		return entry{}, errors.New("index.yaml is not the index of a chart repository")
-	}
-	if len(parsed.Entries[chart]) == 0 {
-		return entry{}, errors.New("the repository has no such chart")
-	}
-	for _, e := range parsed.Entries[chart] {
-		if strings.TrimPrefix(e.Version, "v") == strings.TrimPrefix(version, "v") && len(e.URLs) > 0 {
-			return e, nil
-		}
-	}
-	return entry{}, errors.New("the repository has no such version: give an exact one, not a range")
-}
-
-// narrow cuts an index down to one chart, if it is laid out as Helm writes it.
-func narrow(listing []byte, chart string) []byte {
-	head := "\n  " + chart + ":\n"
-	_, rest, ok := bytes.Cut(listing, []byte(head))
-	if !ok && bytes.Contains(listing, []byte("\nentries:\n  ")) && !bytes.Contains(listing, []byte(chart)) {
-		return []byte("entries: {}")
-	} else if !ok {
-		return listing
-	}
-	end := 0
-	for line := range bytes.Lines(rest) {
-		if len(bytes.TrimSpace(line)) > 0 && !bytes.HasPrefix(line, []byte("   ")) && !bytes.HasPrefix(line, []byte("  -")) {
-			break
-		}
-		end += len(line)
-	}
-	return append([]byte("entries:"+head), rest[:end]...)
+	return get(ctx, client, address, MaxArchiveSize, "the archive")
 }
 
 func get(ctx context.Context, client *http.Client, address *url.URL, limit int64, what string) ([]byte, error) {

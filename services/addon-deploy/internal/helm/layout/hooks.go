@@ -2,7 +2,6 @@ package layout
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,20 +9,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
-	workv1 "open-cluster-management.io/api/work/v1"
 
+	"pennant.dev/pennant/libs/render"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
-const (
-	hookAnnotation         = "helm.sh/hook"
-	weightAnnotation       = "helm.sh/hook-weight"
-	deletePolicyAnnotation = "helm.sh/hook-delete-policy"
-
-	// crdStepSize is the most bytes of CRDs that share a step.
-	crdStepSize = 128 << 10
-)
+// crdStepSize is the most bytes of CRDs that share a step.
+const crdStepSize = 128 << 10
 
 var (
 	honoured = []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete"}
@@ -32,11 +25,8 @@ var (
 	rollbacks = []string{"pre-rollback", "post-rollback"}
 )
 
-type hook struct {
-	object *unstructured.Unstructured
-	events []string
-	weight int
-}
+// hook has only the events at which it runs.
+type hook struct{ render.Hook }
 
 // arrangeHooks returns the steps of this revision. crds are those of crds/.
 func (l layout) arrangeHooks(objects, crds []*unstructured.Unstructured) (source.Hooks, error) {
@@ -50,11 +40,11 @@ func (l layout) arrangeHooks(objects, crds []*unstructured.Unstructured) (source
 		}
 	}
 	if len(refused) > 0 {
-		return source.Hooks{}, fmt.Errorf("the chart has hooks that cannot be run: %s. To do without them, list them in spec.skipHooks", strings.Join(refused, ", "))
+		return source.Hooks{}, fmt.Errorf("the chart has hooks that cannot be run: %s. To do without them, list them in spec.skipHooks. With renderOn: Cluster, every hook behaves as in Helm", strings.Join(refused, ", "))
 	}
 	// As in Helm, but of one weight, a Job comes after whatever it may need.
 	slices.SortStableFunc(hooks, func(a, b hook) int {
-		return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.turn(), b.turn()), cmp.Compare(a.object.GetName(), b.object.GetName()))
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.turn(), b.turn()), cmp.Compare(a.Object.GetName(), b.Object.GetName()))
 	})
 
 	action := "install"
@@ -68,46 +58,41 @@ func (l layout) arrangeHooks(objects, crds []*unstructured.Unstructured) (source
 			steps = append(l.crdSteps(crds), steps...)
 		}
 	}
-	arranged := source.Hooks{Steps: slices.Concat(steps, l.steps(hooks, "post-"+action, source.After), l.steps(hooks, "pre-delete", source.PreDelete))}
-	for _, config := range append(slices.Clone(l.spec.ManifestConfigs), l.namespaceConfig()) {
-		if config.UpdateStrategy != nil {
-			arranged.ManifestConfigs = append(arranged.ManifestConfigs, workv1.ManifestConfigOption{ResourceIdentifier: config.ResourceIdentifier, UpdateStrategy: config.UpdateStrategy})
-		}
-	}
-	return arranged, nil
+	return source.Hooks{
+		Steps:           slices.Concat(steps, l.steps(hooks, "post-"+action, source.After), l.steps(hooks, "pre-delete", source.PreDelete)),
+		ManifestConfigs: Strategies(append(slices.Clone(l.spec.ManifestConfigs), l.namespaceConfig())),
+	}, nil
 }
 
 // readHook also says why a hook cannot be honoured, or returns "".
 func (l layout) readHook(object *unstructured.Unstructured) (h hook, obstacle string) {
-	skipped := func(name string) bool { return slices.Contains(l.spec.SkipHooks, name) }
+	h = hook{render.HookOf(object)}
+	events := h.Events
+	h.Events = nil
+	skipped := render.Skipped(object, l.spec.SkipHooks)
 	if object.GetName() == "" {
-		if skipped(object.GetGenerateName()) {
-			return hook{object: object}, ""
-		}
 		object.SetName(object.GetGenerateName() + strconv.Itoa(l.release.Revision))
 	}
-	h = hook{object: object}
-	if skipped(object.GetName()) || skipped(kindAndName(object)) {
+	object.SetGenerateName("") // Stock's webhook refuses a manifest that has one.
+	if skipped || render.Skipped(object, l.spec.SkipHooks) {
 		return h, ""
 	}
-	h.weight, _ = strconv.Atoi(object.GetAnnotations()[weightAnnotation]) // Helm too takes a bad one for 0.
-	events := list(object, hookAnnotation)
 	upgrades := slices.Contains(events, "pre-upgrade") || slices.Contains(events, "post-upgrade")
 	for _, event := range events {
 		switch {
-		case skipped(event), slices.Contains(tests, event), upgrades && slices.Contains(rollbacks, event):
+		case slices.Contains(l.spec.SkipHooks, event), slices.Contains(tests, event), upgrades && slices.Contains(rollbacks, event):
 		case !slices.Contains(honoured, event):
 			return h, cmp.Or(event, "no event")
 		case l.hosted && works.Location(object) == addonv1alpha1.HostedManifestLocationHostingValue:
 			return h, "on the hosting cluster"
 		default:
-			h.events = append(h.events, event)
+			h.Events = append(h.Events, event)
 		}
 	}
 	return h, ""
 }
 
-func (h hook) runs() bool { return works.Runs(works.IDOf(h.object)) }
+func (h hook) runs() bool { return works.Runs(works.IDOf(h.Object)) }
 
 func (h hook) turn() int {
 	if h.runs() {
@@ -121,13 +106,13 @@ func (l layout) steps(hooks []hook, event string, phase source.Phase) (steps []s
 	var support []*unstructured.Unstructured
 	pending := false
 	for _, h := range hooks {
-		if !slices.Contains(h.events, event) {
+		if !slices.Contains(h.Events, event) {
 			continue
 		}
-		object := h.object.DeepCopy()
+		object := h.Object.DeepCopy()
 		if pending = !h.runs(); pending {
 			// Helm leaves such an object, and the release may come to rely on it.
-			l.kept[object] = phase != source.PreDelete && !slices.Contains(list(object, deletePolicyAnnotation), "hook-succeeded")
+			l.kept[object] = phase != source.PreDelete && !slices.Contains(h.DeletePolicies, "hook-succeeded")
 			support = append(support, object)
 			continue
 		}
@@ -146,20 +131,13 @@ func (l layout) steps(hooks []hook, event string, phase source.Phase) (steps []s
 func (l layout) crdSteps(crds []*unstructured.Unstructured) (steps []source.Step) {
 	size := 0
 	for _, crd := range crds {
-		encoded, _ := json.Marshal(crd.Object) // It was parsed from JSON.
-		if size += len(encoded); size > crdStepSize || len(steps) == 0 {
-			steps, size = append(steps, source.Step{Phase: source.Before}), len(encoded)
+		own := sizeOf(crd)
+		if size += own; size > crdStepSize || len(steps) == 0 {
+			steps, size = append(steps, source.Step{Phase: source.Before}), own
 		}
 		crd = crd.DeepCopy()
 		l.kept[crd] = true
 		steps[len(steps)-1].Objects = append(steps[len(steps)-1].Objects, crd)
 	}
 	return steps
-}
-
-func list(object *unstructured.Unstructured, annotation string) (items []string) {
-	for item := range strings.SplitSeq(object.GetAnnotations()[annotation], ",") {
-		items = append(items, strings.ToLower(strings.TrimSpace(item)))
-	}
-	return items
 }

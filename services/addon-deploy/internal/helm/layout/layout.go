@@ -4,63 +4,68 @@
 package layout
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/api/v1alpha1"
-	"pennant.dev/pennant/services/addon-deploy/internal/helm/engine"
+	"pennant.dev/pennant/libs/render"
 	"pennant.dev/pennant/services/addon-deploy/source"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
-const resourcePolicyAnnotation = "helm.sh/resource-policy"
+var namespaceKind = schema.GroupKind{Kind: "Namespace"}
 
 // layout is one call of [Arrange].
 type layout struct {
 	spec    v1alpha1.AddOnChartSpec
-	release engine.Release
+	release render.Release
 	hosted  bool
 	// kept are the objects to orphan, besides those that keeps picks.
 	kept map[*unstructured.Unstructured]bool
 }
 
+// Options describe the works that a chart goes into.
+type Options struct {
+	// Hosted says that the add-on names a hosting cluster.
+	Hosted bool
+	// SizeLimit is the most that a work holds. It defaults to [works.DefaultSizeLimit].
+	SizeLimit int
+}
+
 // Arrange turns a rendered chart, which it takes over, into a source's output
-// that lacks only the name of its revision. hosted says that the add-on names a
-// hosting cluster.
-func Arrange(chart engine.Result, spec v1alpha1.AddOnChartSpec, release engine.Release, hosted bool) (source.Output, error) {
-	l := layout{spec: spec, release: release, hosted: hosted, kept: map[*unstructured.Unstructured]bool{}}
+// that lacks only the name of its revision.
+func Arrange(chart render.Result, spec v1alpha1.AddOnChartSpec, release render.Release, options Options) (source.Output, error) {
+	l := layout{spec: spec, release: release, kept: map[*unstructured.Unstructured]bool{}}
 	all := slices.Concat(chart.CRDs, chart.Objects)
-	place(all, release.Namespace)
+	render.Place(all, release.Namespace)
 
 	objects := slices.Clone(chart.CRDs)
 	var hooks []*unstructured.Unstructured
 	for _, object := range chart.Objects {
-		if _, hook := object.GetAnnotations()[hookAnnotation]; hook {
+		if render.IsHook(object) {
 			hooks = append(hooks, object)
 		} else {
 			objects = append(objects, object)
 		}
 	}
-	if spec.StripCRDDescriptions {
-		for _, object := range all {
-			stripDescriptions(object)
-		}
-	}
 	out := source.Output{
 		Objects:         objects,
 		ManifestConfigs: slices.Clone(spec.ManifestConfigs),
-		// With force, or an edit on the cluster would block both repairs and upgrades.
-		UpdateStrategy:  &workv1.UpdateStrategy{Type: workv1.UpdateStrategyTypeServerSideApply, ServerSideApply: &workv1.ServerSideApplyConfig{Force: true}},
+		UpdateStrategy:  ServerSide(),
+		Warnings:        l.shrinkCRDs(all, cmp.Or(options.SizeLimit, works.DefaultSizeLimit)),
 		Orphan:          l.keeps,
 		Namespace:       release.Namespace,
 		SupportsHosting: slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return works.Location(o) != "" }),
 	}
-	l.hosted = hosted && out.SupportsHosting
+	l.hosted = options.Hosted && out.SupportsHosting
 	l.addNamespace(&out)
 
 	var err error
@@ -68,15 +73,51 @@ func Arrange(chart engine.Result, spec v1alpha1.AddOnChartSpec, release engine.R
 	return out, err
 }
 
+// ServerSide returns the strategy for a chart's objects. It has force, or an edit on the
+// cluster would block both repairs and upgrades.
+func ServerSide() *workv1.UpdateStrategy {
+	return &workv1.UpdateStrategy{Type: workv1.UpdateStrategyTypeServerSideApply, ServerSideApply: &workv1.ServerSideApplyConfig{Force: true}}
+}
+
+// Strategies reduces configs to their update strategies.
+func Strategies(configs []workv1.ManifestConfigOption) (reduced []workv1.ManifestConfigOption) {
+	for _, config := range configs {
+		if config.UpdateStrategy != nil {
+			reduced = append(reduced, workv1.ManifestConfigOption{ResourceIdentifier: config.ResourceIdentifier, UpdateStrategy: config.UpdateStrategy})
+		}
+	}
+	return reduced
+}
+
+// shrinkCRDs drops descriptions where the spec asks for it, or a CRD would fit no work.
+func (l layout) shrinkCRDs(objects []*unstructured.Unstructured, limit int) (warnings []string) {
+	var shrunk []string
+	for _, object := range objects {
+		tooLarge := render.IsCRD(object) && !l.spec.StripCRDDescriptions && sizeOf(object) > limit
+		if tooLarge {
+			shrunk = append(shrunk, object.GetName())
+		}
+		if tooLarge || l.spec.StripCRDDescriptions {
+			render.StripDescriptions(object)
+		}
+	}
+	if len(shrunk) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the descriptions of CRD %s are dropped, as a work holds at most %d bytes: "+
+		"set renderOn: Cluster to keep them, or stripCRDDescriptions to agree", strings.Join(shrunk, ", "), limit)}
+}
+
+func sizeOf(object *unstructured.Unstructured) int {
+	encoded, _ := json.Marshal(object.Object) // It was parsed from JSON.
+	return works.SizeOf(encoded)
+}
+
 func (l layout) keeps(object *unstructured.Unstructured) bool {
-	annotations := object.GetAnnotations()
-	if _, hook := annotations[hookAnnotation]; hook && works.Runs(works.IDOf(object)) {
+	if render.IsHook(object) && works.Runs(works.IDOf(object)) {
 		return false // It could never run again.
 	}
-	kind := object.GroupVersionKind().GroupKind()
-	return l.kept[object] ||
-		strings.EqualFold(strings.TrimSpace(annotations[resourcePolicyAnnotation]), "keep") ||
-		(kind == crdKind || kind == namespaceKind || kind == claimKind) && !slices.Contains(l.spec.DeleteKinds, kind.Kind)
+	return l.kept[object] || render.Kept(object) || render.Outlives(object.GroupVersionKind().GroupKind(), l.spec.DeleteKinds)
 }
 
 // addNamespace is "helm install --create-namespace", unless the chart has the

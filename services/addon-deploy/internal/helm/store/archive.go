@@ -1,16 +1,13 @@
 // Package store keeps in Secrets, in addon-deploy's own namespace, what must
 // outlive a process: the archive of each AddOnChart, and a record of each release.
-// No managed cluster can read or write there.
+// A managed cluster can reach there only what its records grant it.
 package store
 
 import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,26 +17,18 @@ import (
 
 	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/api/v1alpha1"
-	"pennant.dev/pennant/services/addon-deploy/internal/helm/fetch"
+	"pennant.dev/pennant/libs/parcel"
 )
 
-const (
-	archivePrefix = "pennant-chart."
-	// partSize is what a Secret holds, less room for the head's other keys.
-	partSize = 1<<20 - 4096
-)
-
-// Errors of [Store.Archive].
-var (
-	ErrAbsent  = errors.New("the chart is not stored")
-	ErrDamaged = errors.New("the stored chart is damaged")
-)
+const archivePrefix = "pennant-chart."
 
 // Store reads and writes the Secrets of one namespace, with no cache.
 type Store struct{ Secrets corev1client.SecretInterface }
 
 // Archive is a packaged chart.
 type Archive struct {
+	// Name is that of its first Secret.
+	Name                   string
 	Chart, Version, Digest string
 	Content                []byte
 }
@@ -58,65 +47,29 @@ func ArchiveName(chart *v1alpha1.AddOnChart) string {
 // ArchiveOf returns the AddOnChart that a Secret holds an archive of, or a part
 // of one, and the name of that archive.
 func ArchiveOf(secret metav1.Object) (chart *metav1.OwnerReference, archive string, ok bool) {
-	chart = metav1.GetControllerOf(secret)
-	archive, _, _ = strings.Cut(secret.GetName(), partInfix)
+	chart, archive = metav1.GetControllerOf(secret), parcel.NameOf(secret.GetName())
 	return chart, archive, chart != nil && chart.Kind == "AddOnChart" && strings.HasPrefix(archive, archivePrefix)
 }
 
-// partInfix cannot be in the name of an archive by chance.
-const partInfix = ".part--of--archive."
-
-func partName(name string, i int) string { return name + partInfix + strconv.Itoa(i) }
-
-// Archive reads an archive, and checks it against its digest.
+// Archive reads an archive. The error may be [parcel.Lost].
 func (s Store) Archive(ctx context.Context, name string) (Archive, error) {
-	head, err := s.Secrets.Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return Archive{}, ErrAbsent
-	} else if err != nil {
-		return Archive{}, fmt.Errorf("reading the stored chart: %w", err)
+	content, head, err := parcel.Get(ctx, s.Secrets, name)
+	if err != nil {
+		return Archive{Name: name}, fmt.Errorf("reading the stored chart: %w", err)
 	}
-	archive := Archive{Chart: string(head.Data["chart"]), Version: string(head.Data["version"]), Digest: string(head.Data["digest"]), Content: head.Data["archive"]}
-	parts, _ := strconv.Atoi(string(head.Data["parts"]))
-	for i := 1; i < parts; i++ {
-		part, err := s.Secrets.Get(ctx, partName(name, i), metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			return Archive{}, ErrDamaged
-		} else if err != nil {
-			return Archive{}, fmt.Errorf("reading the stored chart: %w", err)
-		}
-		archive.Content = append(archive.Content, part.Data["archive"]...)
-	}
-	if fetch.Digest(archive.Content) != archive.Digest {
-		return Archive{}, ErrDamaged
-	}
-	return archive, nil
+	return Archive{Name: name, Chart: string(head["chart"]), Version: string(head["version"]), Digest: parcel.Digest(content), Content: content}, nil
 }
 
-// PutArchive stores a chart's archive in place of whatever is left of an earlier
-// attempt. The head is written last, so that a reader finds all of it or nothing.
+// PutArchive stores a chart's archive.
 func (s Store) PutArchive(ctx context.Context, chart *v1alpha1.AddOnChart, archive Archive) error {
-	name, parts := ArchiveName(chart), slices.Collect(slices.Chunk(archive.Content, partSize))
 	owner := metav1.NewControllerRef(chart, v1alpha1.GroupVersion.WithKind("AddOnChart"))
 	owner.BlockOwnerDeletion = nil
-	for i, part := range slices.Backward(parts) {
-		secret := &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: partName(name, i), OwnerReferences: []metav1.OwnerReference{*owner}},
-			Type:       api.Group + "/chart",
-			Data:       map[string][]byte{"archive": part},
-		}
-		if i == 0 {
-			secret.Name = name
-			secret.Data["chart"], secret.Data["version"] = fmt.Appendf(nil, "%.250s", archive.Chart), fmt.Appendf(nil, "%.250s", archive.Version)
-			secret.Data["digest"], secret.Data["parts"] = []byte(archive.Digest), []byte(strconv.Itoa(len(parts)))
-		}
-		_, err := s.Secrets.Create(ctx, secret, metav1.CreateOptions{})
-		if apierrors.IsAlreadyExists(err) {
-			_, err = s.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
-		}
-		if err != nil {
-			return fmt.Errorf("storing the chart in Secret %s: %w", secret.Name, err)
-		}
+	if err := parcel.Put(ctx, s.Secrets, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: ArchiveName(chart), OwnerReferences: []metav1.OwnerReference{*owner}},
+		Type:       api.Group + "/chart",
+		Data:       map[string][]byte{"chart": fmt.Appendf(nil, "%.250s", archive.Chart), "version": fmt.Appendf(nil, "%.250s", archive.Version)},
+	}, archive.Content); err != nil {
+		return fmt.Errorf("storing the chart: %w", err)
 	}
 	return nil
 }

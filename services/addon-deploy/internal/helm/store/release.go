@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"pennant.dev/pennant/libs/api"
-	"pennant.dev/pennant/services/addon-deploy/internal/helm/engine"
+	"pennant.dev/pennant/libs/render"
 )
 
 const (
@@ -36,7 +38,30 @@ type Release struct {
 	// Output is a digest of what they gave.
 	Output string `json:"output"`
 
-	Generated engine.Generated `json:"generated,omitempty"`
+	Rules Rules `json:"rules,omitempty"`
+	// HooksRan says that chart-release ran the revision's hooks, and then handed it over.
+	HooksRan bool `json:"hooksRan,omitempty"`
+
+	// Base is the last revision that was taken up from the cluster, after the hub had lost
+	// it, and Start the first of this one's hooks that had yet to run there.
+	Base  string `json:"base,omitempty"`
+	Start int    `json:"start,omitempty"`
+	// Presumed says that only a backup vouches for the revision's being installed.
+	Presumed bool `json:"presumed,omitempty"`
+	// Generated also has what the revision's lookups of its own objects found. Standing
+	// answers those of later revisions, for objects that stay outside the deploy works.
+	Generated render.Generated `json:"generated,omitempty"`
+	Standing  render.Generated `json:"standing,omitempty"`
+
+	// Unseen are Secrets that the chart looks up, and that may be older than the add-on.
+	Unseen []render.Query `json:"unseen,omitempty"`
+
+	// Cluster is set while the works hold a ChartRelease.
+	Cluster *OnCluster `json:"cluster,omitempty"`
+
+	// Optional lists the optional objects of values that the add-on runs with, as
+	// Kind/name. Each has the time since which it is missing, or the zero time.
+	Optional map[string]time.Time `json:"optional,omitempty"`
 
 	// Shipped is what the works held when the inputs last changed.
 	Shipped Shipped `json:"shipped,omitzero"`
@@ -47,11 +72,21 @@ type Release struct {
 	Stored *corev1.Secret `json:"-"`
 }
 
+// Rules say how a revision is rendered. They are fixed when its inputs are.
+type Rules int
+
+const (
+	// FirstRules let built-in values win over the user's, and add no final line break.
+	FirstRules Rules = iota
+	// CurrentRules are those of new inputs.
+	CurrentRules
+)
+
 // Shipped keeps the generated values that a cluster runs on, in case later
 // revisions never reach it.
 type Shipped struct {
 	Inputs    string           `json:"inputs"`
-	Generated engine.Generated `json:"generated,omitempty"`
+	Generated render.Generated `json:"generated,omitempty"`
 	// Works is a digest of the manifests in the deploy works.
 	Works string `json:"works"`
 }
@@ -65,8 +100,18 @@ func ReleaseName(addon types.NamespacedName) string {
 }
 
 // AddOnOf is the reverse of [ReleaseName].
-func AddOnOf(secret string) (addon types.NamespacedName, ok bool) {
-	rest, prefixed := strings.CutPrefix(secret, releasePrefix)
+func AddOnOf(secret string) (types.NamespacedName, bool) { return addOnOf(secret, releasePrefix) }
+
+// SharedWith is the reverse of [ValuesName] and [HandoverName].
+func SharedWith(secret string) (types.NamespacedName, bool) {
+	if addon, ok := addOnOf(secret, valuesPrefix); ok {
+		return addon, true
+	}
+	return addOnOf(secret, handoverPrefix)
+}
+
+func addOnOf(secret, prefix string) (addon types.NamespacedName, ok bool) {
+	rest, prefixed := strings.CutPrefix(secret, prefix)
 	addon.Namespace, addon.Name, ok = strings.Cut(rest, ".")
 	return addon, prefixed && ok
 }
@@ -87,7 +132,8 @@ func (s Store) Release(ctx context.Context, addon types.NamespacedName) (Release
 	return release, nil
 }
 
-// PutRelease writes a record, unless another has been written since it was read.
+// PutRelease writes a record, unless another has been written since it was read. It
+// deletes the values and the hand-over that the record no longer names.
 func (s Store) PutRelease(ctx context.Context, addon types.NamespacedName, release Release) error {
 	if release.Stored != nil {
 		release.Secret = release.Stored.UID
@@ -101,6 +147,12 @@ func (s Store) PutRelease(ctx context.Context, addon types.NamespacedName, relea
 		secret = release.Stored.DeepCopy()
 	}
 	secret.Data = map[string][]byte{releaseKey: encoded}
+	if delete(secret.Annotations, GrantsAnnotation); release.Cluster != nil {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, GrantsAnnotation, release.Cluster.grants())
+	}
+	if move := release.Cluster.move(secret.Annotations[MoveAnnotation]); move != "" {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, MoveAnnotation, move)
+	}
 	if release.Stored == nil {
 		if release.Stored, err = s.Secrets.Create(ctx, secret, metav1.CreateOptions{}); err == nil {
 			return s.PutRelease(ctx, addon, release) // Only now is its UID known.
@@ -110,6 +162,13 @@ func (s Store) PutRelease(ctx context.Context, addon types.NamespacedName, relea
 	}
 	if err != nil {
 		return fmt.Errorf("writing the record of the release: %w", err)
+	}
+	for _, name := range Grants(release.Stored) {
+		if _, own := SharedWith(name); own && !slices.Contains(Grants(secret), name) {
+			if err := s.Secrets.Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+				return fmt.Errorf("deleting Secret %s: %w", name, err)
+			}
+		}
 	}
 	return nil
 }
