@@ -11,6 +11,9 @@
 # The leaders' tokens.
 - apiGroups: [""]
   resources: [secrets]
+  {{- with include "clusterset-member.secrets" . }}
+  resourceNames: {{ splitList "," . | toJson }}
+  {{- end }}
   verbs: [list, watch]
 - apiGroups: [events.k8s.io]
   resources: [events]

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"pennant.dev/pennant/libs/api/multicluster/v1alpha2"
 	"pennant.dev/pennant/libs/app"
 	"pennant.dev/pennant/libs/events"
@@ -18,7 +16,6 @@ import (
 	"pennant.dev/pennant/libs/queue"
 	"pennant.dev/pennant/libs/shard"
 	"pennant.dev/pennant/libs/telemetry"
-	"pennant.dev/pennant/services/clusterset-member/internal/leader"
 	"pennant.dev/pennant/services/clusterset-member/internal/local"
 )
 
@@ -34,7 +31,7 @@ type controller struct {
 	setClient   *local.ClusterSets
 	claimClient *local.Claims
 	sets        *informer.Cache[*v1alpha2.ClusterSet]
-	secrets     *informer.Cache[*corev1.Secret]
+	secrets     *secrets
 	writer      *patcher.Patcher[*v1alpha2.ClusterSet]
 	events      *events.Recorder
 	queue       *queue.Queue[string]
@@ -53,8 +50,7 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (err error) {
 		return err
 	}
 	c.sets = informer.New(c.setClient, informer.Options[*v1alpha2.ClusterSet]{})
-	c.secrets = informer.New(svc.Local.Kube.CoreV1().Secrets(svc.Namespace), informer.Options[*corev1.Secret]{Trim: trimSecret})
-	svc.Watch(c.sets, c.secrets)
+	svc.Watch(c.sets)
 
 	c.writer = patcher.NewFixed(c.setClient, c.sets)
 	c.events = svc.Events(svc.Local)
@@ -62,7 +58,7 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (err error) {
 		Name:       "clusterset",
 		Reconcile:  c.reconcile,
 		Keys:       c.sets.Names,
-		Release:    c.release,
+		Forget:     c.forget,
 		Timeout:    reconcileTimeout,
 		MaxBackoff: 5 * time.Second,
 	})
@@ -72,16 +68,8 @@ func Setup(ctx context.Context, svc *app.Service, options Options) (err error) {
 		}
 		c.queue.AddAll(change.Observed()) // Which set counts depends on them all.
 	})
-	c.secrets.OnChange(func(change informer.Change[*corev1.Secret]) { c.queue.AddAll(change.Observed()) })
+	c.secrets = watchSecrets(svc, c.options.TokenSecrets, c.queue.AddAll)
 	return nil
-}
-
-func trimSecret(secret *corev1.Secret) {
-	kept := map[string][]byte{}
-	for _, key := range leader.SecretKeys {
-		kept[key] = secret.Data[key]
-	}
-	secret.Data, secret.Labels, secret.Annotations = kept, nil, nil
 }
 
 // sessionFor starts afresh if the set has replaced another of the same name.
@@ -106,8 +94,8 @@ func (c *controller) sessionFor(set *v1alpha2.ClusterSet) *session {
 	return c.sessions[name]
 }
 
-// release stops a set's connections, and leaves its announces to the next owner.
-func (c *controller) release(name string) {
+// forget stops a set's connections, and leaves its announces to the next owner.
+func (c *controller) forget(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s, ok := c.sessions[name]; ok {

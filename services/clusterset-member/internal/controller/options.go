@@ -14,6 +14,7 @@ type Options struct {
 	Wording         report.Wording
 	AnnounceElected bool
 	LeaveTimeout    time.Duration
+	TokenSecrets    []string
 }
 
 // Bind registers the flags, with their defaults.
@@ -25,6 +26,7 @@ func (o *Options) Bind(flags *pflag.FlagSet) {
 		"tell every leader the elected one's ID, not its own; only for leaders that run Antrea 1.5 to 1.7")
 	flags.DurationVar(&o.LeaveTimeout, "leave-timeout", 30*time.Second,
 		"how long to keep trying to delete an announce from a leader, before leaving it behind")
+	flags.StringSliceVar(&o.TokenSecrets, "token-secrets", nil, "the only Secrets to read leaders' tokens from (default: any in the namespace)")
 }
 
 // Validate checks the flags.

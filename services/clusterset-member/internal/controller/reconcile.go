@@ -28,7 +28,7 @@ type dial struct {
 func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, error) {
 	set, ok := c.sets.Get(c.namespace, name)
 	if !ok {
-		c.release(name)
+		c.forget(name)
 		return queue.Done, nil
 	}
 	s := c.sessionFor(set)
@@ -64,8 +64,7 @@ func (c *controller) reconcile(ctx context.Context, name string) (queue.Result, 
 func (c *controller) dials(announces []membership.Announce) []dial {
 	dials := make([]dial, len(announces))
 	for i, announce := range announces {
-		secret, _ := c.secrets.Get(c.namespace, announce.Secret)
-		route, err := leader.NewRoute(announce.Server, announce.Secret, secret)
+		route, err := c.secrets.route(announce.Server, announce.Secret)
 		dials[i] = dial{Announce: announce, route: route, err: err}
 	}
 	return dials

@@ -48,7 +48,7 @@ func (c *controller) withdraw(ctx context.Context, s *session, set *v1alpha2.Clu
 		if !l.departure.settled {
 			gone, err := s.pursue(l, d)
 			// With no route there is nothing to wait for, unless the Secret is only unseen.
-			hopeless := d.err != nil && l.proven == nil && c.secrets.Err() == nil
+			hopeless := d.err != nil && l.proven == nil && c.secrets.err() == nil
 			switch {
 			case gone:
 				c.settle(ctx, set, l.departure, d, nil)

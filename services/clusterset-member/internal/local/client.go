@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/gentype"
@@ -23,6 +22,7 @@ import (
 	"pennant.dev/pennant/libs/app"
 	"pennant.dev/pennant/libs/informer"
 	"pennant.dev/pennant/libs/kubeclient"
+	"pennant.dev/pennant/libs/wire"
 )
 
 // Client is a typed client for one resource in the service's namespace.
@@ -87,7 +87,7 @@ func restClient(cluster *kubeclient.Cluster, version schema.GroupVersion, scheme
 	config := rest.CopyConfig(cluster.Config)
 	config.APIPath, config.GroupVersion = "/apis", &version
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.NegotiatedSerializer = wire.Codecs(scheme)
 	return rest.RESTClientForConfigAndClient(config, cluster.HTTP)
 }
 

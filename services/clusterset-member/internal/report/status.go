@@ -101,7 +101,7 @@ func standing(id string, ready metav1.ConditionStatus, elected string, wording W
 }
 
 func condition(kind string, status metav1.ConditionStatus, reason, message string) v1alpha2.Condition {
-	return v1alpha2.Condition{Type: kind, Status: status, Reason: reason, Message: conditions.Truncate(message, maxMessage)}
+	return v1alpha2.Condition{Type: kind, Status: status, Reason: reason, Message: conditions.Shorten(message, maxMessage)}
 }
 
 // stamp dates a condition from the last change of its status.

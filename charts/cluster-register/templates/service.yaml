@@ -1,0 +1,3 @@
+{{- if include "pennant.standaloneOnly" . }}
+{{ include "pennant.service" . }}
+{{- end }}
