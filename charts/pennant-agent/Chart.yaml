@@ -13,6 +13,9 @@ dependencies:
   - name: work-apply
     version: ">=0.0.0-0"
     condition: work-apply.enabled
+  - name: chart-release
+    version: ">=0.0.0-0"
+    condition: chart-release.enabled
   - name: clusterset-member
     version: ">=0.0.0-0"
     condition: clusterset-member.enabled
@@ -22,3 +25,6 @@ dependencies:
   - name: pennant-monitoring
     version: ">=0.0.0-0"
     condition: pennant-monitoring.enabled
+  - name: cluster-identity
+    version: ">=0.0.0-0"
+    condition: cluster-identity.enabled

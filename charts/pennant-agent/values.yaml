@@ -9,6 +9,7 @@ global:
   imagePullSecrets: []
 
 # Each section takes all the values of the chart that it is named after.
+
 addon-lease:
   enabled: true
   image:
@@ -25,6 +26,12 @@ work-apply:
   image:
     tag: ""
 
+# Needed by add-ons with renderOn: Cluster. It is an administrator of the cluster.
+chart-release:
+  enabled: true
+  image:
+    tag: ""
+
 clusterset-member:
   enabled: true
   image:
@@ -33,6 +40,14 @@ clusterset-member:
 pennant-crds:
   enabled: true
   hub: false
+
+# Left out with beside-ocm.
+cluster-identity:
+  enabled: true
+  # What "kubectl pennant token create" printed. A cluster that has joined needs none.
+  joinToken: ""
+  image:
+    tag: ""
 
 pennant-monitoring:
   enabled: false

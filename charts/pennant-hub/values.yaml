@@ -7,6 +7,7 @@ global:
   imagePullSecrets: []
 
 # Each section takes all the values of the chart that it is named after.
+
 addon-deploy:
   enabled: true
   image:
@@ -17,9 +18,25 @@ addon-healthcheck:
   image:
     tag: ""
 
+addon-rollout:
+  enabled: true
+  image:
+    tag: ""
+
 pennant-crds:
   enabled: true
   agent: false
+
+# Left out with beside-ocm.
+cluster-register:
+  enabled: true
+  image:
+    tag: ""
+
+pennant-tenancy:
+  enabled: true
+  # Refuse an author who lacks a right that their add-on uses. Otherwise they get a warning.
+  enforce: false
 
 pennant-monitoring:
   enabled: false

@@ -58,7 +58,7 @@ imagePullSecrets:
   - name: {{ quote . }}
   {{- end }}
 {{- end }}
-{{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" "hostAliases" }}
 {{- if $value }}
 {{ dict $field $value | toYaml }}
 {{- end }}

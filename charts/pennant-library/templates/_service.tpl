@@ -41,12 +41,22 @@ spec:
   minReplicas: {{ $autoscaling.minReplicas }}
   maxReplicas: {{ $autoscaling.maxReplicas }}
   metrics:
+    {{- if $autoscaling.targetQueueDepth }}
+    - type: Pods
+      pods:
+        metric:
+          name: workqueue_depth
+        target:
+          type: AverageValue
+          averageValue: {{ int $autoscaling.targetQueueDepth | quote }}
+    {{- else }}
     - type: Resource
       resource:
         name: cpu
         target:
           type: Utilization
           averageUtilization: {{ $autoscaling.targetCPUUtilizationPercentage }}
+    {{- end }}
 {{- end }}
 
 {{- define "pennant.networkPolicy" }}

@@ -1,14 +1,21 @@
 {{/* The services share one schema, so the values that only some of them take are checked here. */}}
 {{- define "pennant.refuseOthersValues" -}}
-{{- $agents := list "addon-lease" "work-status" "work-apply" }}
+{{- $agents := list "addon-lease" "work-status" "work-apply" "chart-release" }}
 {{- $takers := dict
-  "mode" (concat $agents (list "addon-deploy" "addon-healthcheck"))
+  "mode" (concat $agents (list "addon-deploy" "addon-healthcheck" "addon-rollout"))
   "clusterName" $agents
   "hubKubeconfigSecret" $agents
   "managedKubeconfigSecret" $agents
   "registration" (list "addon-deploy")
   "readableResources" (list "work-status")
+  "tokenSecrets" (list "clusterset-member")
+  "joinToken" (list "cluster-identity")
+  "joinTokenSecret" (list "cluster-identity")
 }}
+{{- range $value := list "mode" "clusterName" "hubKubeconfigSecret" "managedKubeconfigSecret" }}
+{{- $_ := set $takers $value (append (get $takers $value) "cluster-identity") }}
+{{- end }}
+{{- $_ := set $takers "mode" (append $takers.mode "cluster-register") }}
 {{- range $value, $services := $takers }}
 {{- if and (hasKey $.Values $value) (not (has $.Chart.Name $services)) }}
 {{- fail (printf "%s: remove the value %s, which is only for %s" $.Chart.Name $value (join ", " $services)) }}

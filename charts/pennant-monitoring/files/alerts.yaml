@@ -19,6 +19,74 @@ groups:
         annotations:
           summary: "{{ $labels.addon }} is unavailable on most of its clusters."
           description: Suspect its last change. "kubectl pennant pause" stops further ones.
+      - alert: PennantAddonRolloutFailed
+        expr: sum by (addon) (pennant_addon_problems{trouble="RolloutFailed"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The latest version of {{ $labels.addon }} has failed on {{ $value }} clusters."
+          description: It cannot be rendered or applied, a hook failed, or it does not start. "kubectl pennant status" gives the cause.
+      - alert: PennantRolloutHalted
+        expr: max by (addon, phase, reason) (pennant_rollout_phase{phase=~"Halted|Undoing|Undone|Held"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The rollout of {{ $labels.addon }} has stopped: {{ $labels.phase }}, {{ $labels.reason }}."
+          description: '"kubectl pennant rollout status" gives the cause. The next edit, or "kubectl pennant rollout retry", starts afresh.'
+      - alert: PennantRolloutNotEnforced
+        expr: min by (addon) (pennant_rollout_enforced) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The AddOnRollout of {{ $labels.addon }} cannot be relied on."
+          description: It is refused, or addon-deploy does not honour it. "kubectl pennant status" says why.
+      - alert: PennantAddonDegraded
+        expr: sum by (addon) (pennant_addon_problems{trouble="Degraded"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.addon }} serves only partly on {{ $value }} clusters."
+          description: Some of its pods are not ready. "kubectl pennant status" gives the cause.
+      - alert: PennantAddonStalled
+        expr: sum by (addon) (pennant_addon_problems{trouble=~"Stalled|Unjudged"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.addon }} waits for an answer on {{ $value }} clusters."
+          description: Its version is not delivered, or its health is not known. "kubectl pennant why" says what it waits for.
+      - alert: PennantAddonDeletionStuck
+        expr: |
+          sum by (addon) (pennant_addon_stuck_deletions) > 0
+          or sum by (addon) (pennant_addon_problems{trouble="DeletionStuck"}) > 0
+          or sum by (addon) (pennant_addon_definition_problems{trouble="DeletionStuck"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The removal of {{ $labels.addon }} is stuck."
+          description: A finalizer, a hook or the limit on removals holds it. "kubectl pennant status" says which.
+      - alert: PennantAddonSettingIgnored
+        expr: |
+          sum by (addon) (pennant_addon_problems{trouble="SettingIgnored"}) > 0
+          or sum by (addon) (pennant_addon_definition_problems{trouble="SettingIgnored"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A setting of {{ $labels.addon }} has no effect."
+          description: Run "kubectl pennant status", which names it.
+      - alert: PennantAddonWarning
+        expr: sum by (addon) (pennant_addon_warnings) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.addon }} has a warning on {{ $value }} clusters."
+          description: A field may be left to another controller, or a variable undefined. "kubectl pennant status" has the text.
+      - alert: PennantAgentDown
+        expr: sum(pennant_clusters_with_agent_down) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "work-apply or work-status does not run on {{ $value }} clusters."
+          description: Their add-ons are not repaired, or their health is not known. "kubectl pennant status" names them.
       - alert: PennantClustersUnavailable
         expr: sum(pennant_clusters{available!="True"}) > 0
         for: 10m
@@ -105,6 +173,19 @@ groups:
         annotations:
           summary: "Another writer keeps undoing what {{ $labels.job }} writes."
           description: An Event or the log names the object. Check --mode, and that only one controller manages it.
+      - alert: PennantRenewalOverdue
+        expr: time() - max by (namespace) (pennant_credential_renewal_due_timestamp_seconds) > 120
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cluster's hub credential should have been renewed {{ $value | humanizeDuration }} ago."
+          description: The log of cluster-identity says why. See that cluster-register runs on the hub.
+      - alert: PennantSecondHolder
+        expr: sum by (namespace) (pennant_cluster_second_holders) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Somebody else holds the identity of {{ $value }} clusters."
+          description: '"kubectl pennant status" names them, and "kubectl pennant why" says what to do.'
       - alert: PennantCredentialExpiring
         expr: min by (namespace, server) (pennant_credential_expiry_timestamp_seconds) - time() < 14 * 86400
         labels: {severity: warning}
