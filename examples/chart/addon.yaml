@@ -8,6 +8,7 @@ kind: AddOnChart
 metadata:
   name: metrics-server
 spec:
+  renderOn: Cluster
   source:
     repository:
       url: https://kubernetes-sigs.github.io/metrics-server

@@ -1,7 +1,6 @@
 # A template with variables and a pre-delete hook, installed by a selector:
 #   kubectl apply -f examples/template
 #   kubectl label managedcluster cluster1 web=on
-# To remove it, take the label away first: the hook is rendered from the template.
 apiVersion: addon.open-cluster-management.io/v1alpha1
 kind: AddOnTemplate
 metadata:

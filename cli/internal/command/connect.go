@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -52,6 +53,15 @@ func (c *connection) config() (*rest.Config, error) {
 func (c *connection) contexts() []string {
 	config, _ := c.loader().RawConfig() // Completion has nowhere to report an error.
 	return slices.Sorted(maps.Keys(config.Contexts))
+}
+
+// context names the one in use, or is "" if there is none or --server has taken its place.
+func (c *connection) context() string {
+	config, err := c.loader().RawConfig()
+	if err != nil || c.overrides.ClusterInfo.Server != "" {
+		return ""
+	}
+	return cmp.Or(c.overrides.CurrentContext, config.CurrentContext)
 }
 
 func (s *session) connect() (*hub.Hub, error) {

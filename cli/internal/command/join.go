@@ -22,11 +22,9 @@ import (
 
 	"pennant.dev/pennant/cli/internal/membership"
 	"pennant.dev/pennant/cli/internal/screen"
+	"pennant.dev/pennant/libs/credential"
 	"pennant.dev/pennant/libs/enroll"
 )
-
-// shortestLifetime is the least that an API server issues a token for.
-const shortestLifetime = 10 * time.Minute
 
 type joinOptions struct {
 	membership.Join
@@ -43,8 +41,9 @@ func (s *session) join() *cobra.Command {
 an identity with the least rights that the agents need. The cluster gets the
 Secret that the pennant-agent chart mounts.
 
-It is safe to repeat, and repeating it is how a credential is renewed: one with
-less than a third of --lifetime left is replaced.`,
+It is safe to repeat. Where cluster-identity does not renew the credential,
+repeating it does: one with less than a third of --lifetime left is replaced.
+To join from the cluster's side, see "kubectl pennant token create".`,
 		Example: `  kubectl pennant join edge1 --context hub --managed-context edge1 --labels env=prod
   kubectl pennant join edge2 --secret-file edge2.yaml`,
 	}
@@ -56,8 +55,7 @@ less than a third of --lifetime left is replaced.`,
 	flags.StringVar(&o.secretFile, "secret-file", "", "write the Secret to this file, or with - to standard output, and not to the cluster")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "pennant", "the namespace of the agents on the cluster")
 	flags.StringToStringVar(&o.Labels, "labels", nil, "labels to give the cluster, such as env=prod,region=eu")
-	flags.StringVar(&o.Address.Server, "hub-server", "", "the hub's address for the agents, if not the one in your kubeconfig")
-	flags.StringVar(&o.caFile, "hub-ca-file", "", "the hub's CA certificate for the agents, if not the one in your kubeconfig")
+	addressFlags(command, &o.Address, &o.caFile)
 	flags.DurationVar(&o.Lifetime, "lifetime", 365*24*time.Hour, "how long a new credential lasts")
 	flags.BoolVar(&o.Rotate, "rotate", false, "revoke every earlier credential of the cluster, and issue a new one")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "say what would change, and change nothing")
@@ -81,9 +79,8 @@ func (s *session) managed(c connection) *connection {
 	return &c
 }
 
-func (o *joinOptions) validate(out *output) (err error) {
+func (o *joinOptions) validate(out *output) error {
 	direct := o.managed.kubeconfig != "" || o.managed.overrides.CurrentContext != ""
-	server, badServer := url.Parse(o.Address.Server)
 	switch badLabels := metavalidation.ValidateLabels(o.Labels, field.NewPath("--labels")); {
 	case direct == (o.secretFile != ""):
 		return errors.New("say where the credential goes: either --managed-context or --managed-kubeconfig, or else --secret-file")
@@ -93,15 +90,27 @@ func (o *joinOptions) validate(out *output) (err error) {
 		return fmt.Errorf("--namespace %q is not the name of a namespace", o.Namespace)
 	case len(badLabels) > 0:
 		return badLabels[0]
-	case o.Lifetime < shortestLifetime:
-		return fmt.Errorf("--lifetime must be at least %s", shortestLifetime)
-	case o.Address.Server != "" && (badServer != nil || server.Scheme != "https" || server.Host == ""):
+	case o.Lifetime < credential.ShortestLifetime:
+		return fmt.Errorf("--lifetime must be at least %s", credential.ShortestLifetime)
+	}
+	return readAddress(&o.Address, o.caFile)
+}
+
+func addressFlags(command *cobra.Command, address *membership.Address, caFile *string) {
+	command.Flags().StringVar(&address.Server, "hub-server", "", "the hub's address for the agents, if not the one in your kubeconfig")
+	command.Flags().StringVar(caFile, "hub-ca-file", "", "the hub's CA certificate for the agents, if not the one in your kubeconfig")
+}
+
+// readAddress checks those flags, and reads the CA into address.
+func readAddress(address *membership.Address, caFile string) (err error) {
+	if server, err := url.Parse(address.Server); address.Server != "" && (err != nil || server.Scheme != "https" || server.Host == "") {
 		return errors.New("--hub-server must be a URL that starts with https://")
-	case o.caFile == "":
+	}
+	if caFile == "" {
 		return nil
 	}
-	if o.Address.CA, err = os.ReadFile(o.caFile); err == nil && !x509.NewCertPool().AppendCertsFromPEM(o.Address.CA) {
-		return fmt.Errorf("--hub-ca-file %s holds no PEM certificate", o.caFile)
+	if address.CA, err = os.ReadFile(caFile); err == nil && !x509.NewCertPool().AppendCertsFromPEM(address.CA) {
+		return fmt.Errorf("--hub-ca-file %s holds no PEM certificate", caFile)
 	}
 	return err
 }
@@ -179,14 +188,18 @@ func (o joinOptions) draw(joined membership.Joined) *screen.Page {
 		page.Prose(screen.Plain.Text("This was a dry run: nothing has changed."))
 		return page
 	}
-	credential := "keeps its credential"
+	outcome := "keeps its credential"
 	if o.Rotate {
-		credential = "has lost its earlier credentials for a new one"
+		outcome = "has lost its earlier credentials for a new one"
 	} else if joined.Credential.Issued {
-		credential = "has a new credential"
+		outcome = "has a new credential"
 	}
-	page.Prose(screen.Good, screen.Space(1), screen.Plain.Textf("%s has joined, and %s.", o.Cluster, credential))
-	page.Prose(screen.Space(2), screen.Plain.Textf("That expires on %s UTC. To renew it, run join again.", joined.Credential.Expires.Format("2006-01-02 at 15:04")))
+	page.Prose(screen.Good, screen.Space(1), screen.Plain.Textf("%s has joined, and %s.", o.Cluster, outcome))
+	renewal := "To renew it, run join again."
+	if joined.Credential.Renewing {
+		renewal = "The cluster renews it by itself."
+	}
+	page.Prose(screen.Space(2), screen.Plain.Textf("That expires on %s UTC. %s", joined.Credential.Expires.Format("2006-01-02 at 15:04"), renewal))
 	if o.secretFile != "" && o.secretFile != "-" {
 		page.Gap()
 		page.Prose(screen.Plain.Textf("%s holds that credential. On %s, apply it and then delete it:", o.secretFile, o.Cluster))

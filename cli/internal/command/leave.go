@@ -107,14 +107,14 @@ func drawUnjoin(plan *membership.Unjoin) *screen.Page {
 		page.Heading(plan.Cluster + " has no add-ons or works.")
 	case !plan.Abandon:
 		page.Heading("These will be DELETED from " + plan.Cluster + ":")
-		drawHoldings(page, plan.Holdings, "its pre-delete hooks run first")
+		drawDeliveries(page, plan.Deliveries, "its pre-delete hooks run first")
 		page.Prose(screen.Plain.Textf("To keep them running, first run \"kubectl pennant detach %s\".", plan.Cluster))
 	default:
 		if !plan.Available {
 			page.Heading(plan.Cluster + " is not available, so nothing can be removed from it.")
 		}
 		page.Heading("These will be forgotten by the hub, and left as they are on " + plan.Cluster + ":")
-		drawHoldings(page, plan.Holdings, "its pre-delete hooks do not run")
+		drawDeliveries(page, plan.Deliveries, "its pre-delete hooks do not run")
 		page.Prose(screen.Plain.Text("They stay there for as long as its AppliedManifestWorks do."))
 	}
 	for _, addon := range plan.AddOns {
@@ -130,9 +130,9 @@ func drawUnjoin(plan *membership.Unjoin) *screen.Page {
 	return page
 }
 
-func drawHoldings(page *screen.Page, holdings membership.Holdings, hooks string) {
+func drawDeliveries(page *screen.Page, deliveries membership.Deliveries, hooks string) {
 	var rows [][]screen.Span
-	add := func(kind string, all []membership.Holding) {
+	add := func(kind string, all []membership.Delivery) {
 		for _, h := range all {
 			detail := screen.Count(h.Objects, "object")
 			if h.Hooks {
@@ -141,8 +141,8 @@ func drawHoldings(page *screen.Page, holdings membership.Holdings, hooks string)
 			rows = append(rows, []screen.Span{screen.Faint.Text(kind), screen.Plain.Text(h.Name), screen.Plain.Text(detail)})
 		}
 	}
-	add("add-on", holdings.AddOns)
-	add("work", holdings.Works)
+	add("add-on", deliveries.AddOns)
+	add("work", deliveries.Works)
 	page.Table(2, rows)
 }
 
@@ -178,7 +178,7 @@ func drawDetach(plan *membership.Detach) *screen.Page {
 		page.Heading(plan.Cluster + " has no add-ons or works.")
 	} else {
 		page.Heading("These will be forgotten by the hub, and keep running on " + plan.Cluster + ":")
-		drawHoldings(page, plan.Holdings, "its pre-delete hooks do not run")
+		drawDeliveries(page, plan.Deliveries, "its pre-delete hooks do not run")
 	}
 	for _, guest := range plan.Hosted {
 		page.Item(screen.Bullet, screen.Plain.Textf("%s is only hosted here, and stays attached.", guest.Name))

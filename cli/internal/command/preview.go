@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -13,12 +14,22 @@ import (
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
-// previewFlags adds the flags that render and diff share, and returns the
-// function that acts on them.
-func (s *session) previewFlags(command *cobra.Command, scope *fleet.Scope) func(context.Context) (*preview.Preview, error) {
+// previewing is what render and diff share.
+type previewing struct {
+	paths     *[]string
+	sizeLimit *int
+	load      func(context.Context) (*preview.Preview, error)
+}
+
+// previewFlags adds their flags, and returns what acts on them.
+func (s *session) previewFlags(command *cobra.Command, scope *fleet.Scope) previewing {
 	paths := command.Flags().StringSliceP("filename", "f", nil, "files or folders whose objects stand in for the hub's; - is standard input")
 	sizeLimit := command.Flags().Int("work-size-limit", works.DefaultSizeLimit, "the value of addon-deploy's flag of this name")
-	return func(ctx context.Context) (*preview.Preview, error) {
+	managed := &connection{}
+	command.Flags().StringVar(&managed.overrides.CurrentContext, "managed-context", "", "the kubeconfig context of the cluster, to render a chart with renderOn: Cluster against it")
+	command.Flags().StringVar(&managed.kubeconfig, "managed-kubeconfig", "", "the kubeconfig file of that cluster (default: the hub's)")
+	completeFlag(command, "managed-context", func() []string { return s.managed(*managed).contexts() })
+	return previewing{paths, sizeLimit, func(ctx context.Context) (*preview.Preview, error) {
 		objects, err := files.Read(*paths, s.in)
 		if err != nil {
 			return nil, err
@@ -27,47 +38,16 @@ func (s *session) previewFlags(command *cobra.Command, scope *fleet.Scope) func(
 		if err != nil {
 			return nil, err
 		}
-		return preview.Load(ctx, h, *scope, objects, *sizeLimit)
-	}
-}
-
-func (s *session) render() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "render",
-		Short: "Show the objects that an add-on gives a cluster",
-		Long: `Show the objects that an add-on gives a cluster, pre-delete hooks included.
-
-It renders with addon-deploy's own code, from what the hub holds and from any
-files given. It changes nothing, and hides the values of Secrets.`,
-		Example: `  kubectl pennant render cluster1/hello
-  kubectl pennant render cluster1/hello -f addon.yaml`,
-	}
-	out, load := outputFlag(command, "yaml", "json"), s.previewFlags(command, s.target(command, both))
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		p, err := load(command.Context())
+		p, err := preview.Load(ctx, h, *scope, objects, *sizeLimit)
+		if err != nil || managed.kubeconfig+managed.overrides.CurrentContext == "" {
+			return p, err
+		}
+		config, err := s.managed(*managed).config()
 		if err != nil {
-			return err
+			return nil, fmt.Errorf("for the managed cluster: %w", err)
 		}
-		objects, warnings, err := p.Render(command.Context())
-		if err != nil {
-			return err
-		}
-		defer s.warn(warnings)
-		items := make([]map[string]any, len(objects))
-		for i, object := range objects {
-			items[i] = object.Object
-		}
-		if out.format == "json" {
-			return s.out.JSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
-		}
-		for _, item := range items {
-			if err := s.out.YAML(item); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return command
+		return p, p.Against(config)
+	}}
 }
 
 func (s *session) diff() *cobra.Command {
@@ -86,7 +66,7 @@ Exits with 1 if anything would change, or if the add-on cannot be adopted.`,
 	}
 	scope, out := s.target(command, addOnAnywhere), outputFlag(command, "json", "yaml", "wide")
 	selectorFlag(command, &scope.Selector)
-	load := s.previewFlags(command, scope)
+	load := s.previewFlags(command, scope).load
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		p, err := load(command.Context())
 		if err != nil {

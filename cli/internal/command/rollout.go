@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pennant.dev/pennant/cli/internal/brake"
 	"pennant.dev/pennant/cli/internal/fleet"
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/cli/internal/inputs"
+	"pennant.dev/pennant/cli/internal/pause"
 	"pennant.dev/pennant/cli/internal/rollout"
 	"pennant.dev/pennant/cli/internal/screen"
 )
@@ -24,7 +24,10 @@ func (s *session) rollout() *cobra.Command {
 		Long: `Wait until an add-on's latest version runs, and is available, on every cluster.
 
 Exits with 1 once some clusters have failed and no other is waited for, and with 3
-when the time is up. Either way it names the clusters.`,
+when the time is up. Either way it names the clusters.
+
+For an add-on that has an AddOnRollout, it draws the waves, and also exits with 1
+once the rollout has halted or is undone.`,
 		Example: `  kubectl apply -f addon.yaml && kubectl pennant rollout status hello --timeout 5m`,
 	}
 	scope, out, limit := s.target(command, addOnAnywhere), outputFlag(command, "json", "yaml", "wide"), timeoutFlag(command, 10*time.Minute)
@@ -45,7 +48,7 @@ when the time is up. Either way it names the clusters.`,
 		return cmp.Or(out.print(s.out, report, func() *screen.Page { return report.Conclusion(out.wide()) }), err, answer(report.Result == rollout.Complete))
 	}
 	parent := &cobra.Command{
-		Use: "rollout", Short: "Follow the rollout of an add-on", Args: cobra.ArbitraryArgs,
+		Use: "rollout", Short: "Follow and steer the rollout of an add-on", Args: cobra.ArbitraryArgs,
 		RunE: func(parent *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return parent.Help()
@@ -53,23 +56,27 @@ when the time is up. Either way it names the clusters.`,
 			return usageError(parent, fmt.Errorf("unknown command %q", args[0]))
 		},
 	}
-	parent.AddCommand(command)
+	parent.AddCommand(command, s.history(), s.approve(), s.undo(), s.retryRollout())
 	return parent
 }
 
 // followRollout returns the last report that it made, also with an error.
 func (s *session) followRollout(ctx context.Context, h *hub.Hub, scope fleet.Scope, out *output) (last rollout.Report, err error) {
-	store, shown := inputs.New(h), ""
+	clients, err := h.Waves()
+	if err != nil {
+		return last, err
+	}
+	store, shown, waves := inputs.New(h), "", rollout.Waves{Clients: clients, Began: time.Now()}
 	err = fleet.Follow(ctx, h, scope, func(snapshot fleet.Snapshot, stale error) (bool, error) {
-		page := last.Bar()
+		page := last.Bar(s.out.Terminal())
 		if stale != nil {
 			page.Prose(screen.Red.Text(outOfDate(h, stale)))
 		} else {
 			report, err := rollout.Measure(ctx, snapshot, store)
-			if err = cmp.Or(snapshot.Check(), err); err != nil {
+			if err = cmp.Or(snapshot.Check(), err, waves.Judge(ctx, &report, snapshot, store)); err != nil {
 				return false, err
 			}
-			last, page = report, report.Bar()
+			last, page = report, report.Bar(s.out.Terminal())
 		}
 		switch {
 		case out.machine():
@@ -83,13 +90,13 @@ func (s *session) followRollout(ctx context.Context, h *hub.Hub, scope fleet.Sco
 		return last.Result != rollout.Progressing, nil
 	})
 	if s.out.Terminal() && !out.machine() && last.Result != "" {
-		s.out.Print(last.Bar())
+		s.out.Print(last.Bar(false))
 	}
 	return last, err
 }
 
 func (s *session) pause() *cobra.Command {
-	return s.brake(true, &cobra.Command{
+	return s.pauseCommand(true, &cobra.Command{
 		Use:   "pause",
 		Short: "Stop changes from reaching an add-on",
 		Long: `Stop changes from reaching an add-on, on every cluster or on some.
@@ -103,7 +110,7 @@ has already reached a cluster's works is still applied there.`,
 }
 
 func (s *session) resume() *cobra.Command {
-	return s.brake(false, &cobra.Command{
+	return s.pauseCommand(false, &cobra.Command{
 		Use:   "resume",
 		Short: "Let changes reach a paused add-on again",
 		Long: `Let changes reach a paused add-on again.
@@ -114,7 +121,7 @@ Name it as it was paused: the fleet's brake and each cluster's are separate.
 	})
 }
 
-func (s *session) brake(paused bool, command *cobra.Command) *cobra.Command {
+func (s *session) pauseCommand(paused bool, command *cobra.Command) *cobra.Command {
 	scope, out := s.target(command, addOnAnywhere), outputFlag(command, "json", "yaml")
 	selectorFlag(command, &scope.Selector)
 	changed, unchanged := "resumed", "was not paused"
@@ -126,7 +133,7 @@ func (s *session) brake(paused bool, command *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result, err := brake.Set(command.Context(), h, *scope, paused)
+		result, err := pause.Set(command.Context(), h, *scope, paused)
 		if err != nil && len(result.Changed) == 0 {
 			return err
 		}

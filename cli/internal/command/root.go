@@ -96,9 +96,9 @@ Exit codes: 0 yes; 1 no (unhealthy, failed or different); 2 error; 3 timed out.`
 			root.AddCommand(command)
 		}
 	}
-	group("See the fleet:", s.status(), s.why())
-	group("Change an add-on:", s.render(), s.diff(), s.rollout(), s.pause(), s.resume())
-	group("Add and remove clusters:", s.join(), s.unjoin(), s.detach())
+	group("See the fleet:", s.status(), s.why(), s.ui())
+	group("Change an add-on:", s.add(), s.render(), s.diff(), s.rollout(), s.retry(), s.settle(), s.pause(), s.resume())
+	group("Add and remove clusters:", s.token(), s.accept(), s.join(), s.revoke(), s.unjoin(), s.detach())
 	return root
 }
 

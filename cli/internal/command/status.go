@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
@@ -32,6 +33,7 @@ Exits with 1 if there is a problem.`,
 		if err != nil {
 			return err
 		}
+		scope.Versions = out.machine() || out.wide()
 		if *watch {
 			return s.watchStatus(command.Context(), h, *scope, out)
 		}
@@ -102,11 +104,13 @@ Exits with 1 if a link is broken or still waited for.`,
   kubectl pennant why cluster1`,
 	}
 	scope, out := s.target(command, clusterOrAddOn), outputFlag(command, "json", "yaml", "wide")
+	viewer := command.Flags().String("trace-viewer", "", "link to traces at this address: Jaeger's, or any with {traceId} in it (default $"+hub.TraceViewerVariable+")")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		h, err := s.connect()
 		if err != nil {
 			return err
 		}
+		h.TraceViewer = cmp.Or(*viewer, h.TraceViewer)
 		evidence, err := why.Gather(command.Context(), h, scope.Cluster, scope.AddOn)
 		if err != nil {
 			return err

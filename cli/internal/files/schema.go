@@ -1,21 +1,19 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
 )
 
@@ -24,31 +22,14 @@ import (
 type API struct {
 	resources metav1.APIResourceList
 	openAPI   struct {
-		Components struct{ Schemas map[string]*shape }
+		Components struct{ Schemas map[string]publishedSchema }
 	}
 }
 
-// shape is the part of an OpenAPI schema that decides what is stored.
-type shape struct {
-	Type                 string
-	Properties           map[string]*shape
-	AdditionalProperties *shape
-	Items                *shape
-	Required             []string
-	Enum                 []any
-	Default              json.RawMessage
-	Open                 bool                      `json:"x-kubernetes-preserve-unknown-fields"`
-	Embedded             bool                      `json:"x-kubernetes-embedded-resource"`
-	Kinds                []metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
-}
-
-// UnmarshalJSON reads the schema "true", which allows anything, too.
-func (s *shape) UnmarshalJSON(data []byte) error {
-	type plain shape
-	if data[0] != '{' {
-		return nil
-	}
-	return json.Unmarshal(data, (*plain)(s))
+// publishedSchema is a schema in the hub's OpenAPI document.
+type publishedSchema struct {
+	apiextensionsv1.JSONSchemaProps
+	Kinds []metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
 }
 
 // ReadAPI asks the hub about a group and version.
@@ -84,104 +65,50 @@ func (a *API) Admit(object Object) (schema.GroupResource, error) {
 	case object.GetNamespace() == "":
 		return found, errors.New("it needs a metadata.namespace")
 	}
-	if err := checkMetadata(object.Object["metadata"], apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")); err != nil {
+	if err := checkMetadata(object.Object); err != nil {
 		return found, err
 	}
 	delete(object.Object, "status")
-	for _, s := range a.openAPI.Components.Schemas {
-		if slices.Contains(s.Kinds, metav1.GroupVersionKind(kind)) {
-			return found, s.admit(object.Object, "")
-		}
+	s, err := a.schemaOf(kind)
+	if err != nil {
+		return found, err
 	}
-	return found, errors.New("the hub publishes no schema for it")
+	return found, Fit(object.Object, s)
 }
 
-// admit quotes no value but metadata in its errors, as one could be a Secret's.
-func (s *shape) admit(value any, path string) error {
-	if s == nil || s.Type == "" {
-		return nil
-	}
-	if got := typeOf(value); got != s.Type && (got != "integer" || s.Type != "number") {
-		return fmt.Errorf("%s must be of type %s, and is of type %s", path, s.Type, got)
-	}
-	switch value := value.(type) {
-	case string:
-		if len(s.Enum) > 0 && !slices.Contains(s.Enum, any(value)) {
-			return fmt.Errorf("%s must be one of %q", path, s.Enum)
-		}
-	case []any:
-		for i, item := range value {
-			if err := s.Items.admit(item, fmt.Sprintf("%s[%d]", path, i)); err != nil {
-				return err
-			}
-		}
-	case map[string]any:
-		if err := s.admitFields(value, path); err != nil || !s.Embedded {
-			return err
-		}
-		return checkMetadata(value["metadata"], func(string, bool) []string { return nil }, field.NewPath(path, "metadata"))
-	}
-	return nil
-}
-
-// checkMetadata refuses what the hub would, such as a manifest whose namespace or
-// label is a {{VARIABLE}}.
-func checkMetadata(value any, checkName apivalidation.ValidateNameFunc, path *field.Path) error {
-	var metadata metav1.ObjectMeta
-	encoded, _ := json.Marshal(value) // It was parsed from JSON.
-	if err := utiljson.Unmarshal(encoded, &metadata); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	metadata.Name = cmp.Or(metadata.Name, "unnamed") // The deployer has a better message for that.
-	return apivalidation.ValidateObjectMeta(&metadata, metadata.Namespace != "", checkName, path).ToAggregate()
-}
-
-func (s *shape) admitFields(fields map[string]any, path string) error {
-	at := func(name string) string { return strings.TrimPrefix(path+"."+name, ".") }
-	for name, property := range s.Properties {
-		if fields[name] != nil {
+func (a *API) schemaOf(kind schema.GroupVersionKind) (*structural.Structural, error) {
+	for _, published := range a.openAPI.Components.Schemas {
+		if !slices.Contains(published.Kinds, metav1.GroupVersionKind(kind)) {
 			continue
 		}
-		delete(fields, name)
-		var byDefault any
-		if property.Type != "" && utiljson.Unmarshal(property.Default, &byDefault) == nil {
-			fields[name] = byDefault
-		}
+		return Structural(unlinked(published.JSONSchemaProps))
 	}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		property, known := s.Properties[name]
-		if !known {
-			property = s.AdditionalProperties
-		}
-		if property == nil && !s.Open {
-			return fmt.Errorf("unknown field %q", at(name))
-		}
-		if err := property.admit(fields[name], at(name)); err != nil {
-			return err
-		}
-	}
-	for _, name := range s.Required {
-		if _, set := fields[name]; !set {
-			return fmt.Errorf("%s is required", at(name))
-		}
-	}
-	return nil
+	return nil, errors.New("the hub publishes no schema for it")
 }
 
-func typeOf(value any) string {
-	switch value.(type) {
-	case map[string]any:
-		return "object"
-	case []any:
-		return "array"
-	case string:
-		return "string"
-	case bool:
-		return "boolean"
-	case int64:
-		return "integer"
-	case float64:
-		return "number"
+// Structural readies the schema of a CRD for [Fit].
+func Structural(s *apiextensionsv1.JSONSchemaProps) (*structural.Structural, error) {
+	var internal apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(s, &internal, nil); err != nil {
+		return nil, fmt.Errorf("reading its schema: %w", err)
 	}
-	return "null"
+	return structural.NewStructural(&internal)
+}
+
+// unlinked undoes the one thing that keeps a published schema from being
+// structural: each object's metadata refers to the schema of ObjectMeta.
+func unlinked(s apiextensionsv1.JSONSchemaProps) *apiextensionsv1.JSONSchemaProps {
+	if s.Ref != nil || len(s.AllOf) == 1 && s.AllOf[0].Ref != nil {
+		return &apiextensionsv1.JSONSchemaProps{Type: "object"}
+	}
+	for name, property := range s.Properties {
+		s.Properties[name] = *unlinked(property)
+	}
+	if s.Items != nil && s.Items.Schema != nil {
+		s.Items.Schema = unlinked(*s.Items.Schema)
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+		s.AdditionalProperties.Schema = unlinked(*s.AdditionalProperties.Schema)
+	}
+	return &s
 }

@@ -8,6 +8,7 @@ import (
 
 	"pennant.dev/pennant/cli/internal/health"
 	"pennant.dev/pennant/cli/internal/screen"
+	"pennant.dev/pennant/libs/verdict"
 )
 
 // What a report leaves out unless it is wide.
@@ -26,7 +27,9 @@ func (r Report) Draw(s Snapshot, wide bool) *screen.Page {
 	}
 	d.drawClusters()
 	d.drawAddOns()
+	d.drawVersions()
 	d.drawProblems()
+	d.drawWarnings()
 	d.drawPaused()
 	d.drawExpiring()
 	d.drawHint()
@@ -72,7 +75,7 @@ func (d *drawing) drawAddOns() {
 	rows := [][]screen.Span{{screen.Bold.Text("ADD-ON"), screen.Bold.Text("AVAILABLE")}}
 	for _, s := range d.AddOns {
 		style := screen.Plain
-		if s.Available == s.Total && s.Total > 0 {
+		if s.Available == s.Total && s.Total > 0 && s.Degraded == 0 {
 			style = screen.Green
 		}
 		rows = append(rows, []screen.Span{screen.Plain.Text(s.Name), style.Text(screen.Number(s.Available) + "/" + screen.Number(s.Total))})
@@ -92,6 +95,7 @@ func (d *drawing) drawAddOns() {
 	}
 	column("FAILING", screen.Red, true, func(s Summary) int { return s.Failing })
 	column("UNKNOWN", screen.Yellow, true, func(s Summary) int { return s.Unknown })
+	column("DEGRADED", screen.Yellow, false, func(s Summary) int { return s.Degraded })
 	column("UPDATING", screen.Cyan, false, func(s Summary) int { return s.Updating })
 	column("DELETING", screen.Plain, false, func(s Summary) int { return s.Deleting })
 	column("PAUSED", screen.Yellow, false, func(s Summary) int { return s.Paused })
@@ -103,59 +107,55 @@ func (d *drawing) drawProblems() {
 		return
 	}
 	d.Heading("Problems")
-	groups := health.Group(d.Problems, func(p Problem) [5]string {
-		key := [5]string{p.Service, p.AddOn, string(p.State), p.Reason}
-		if d.wide {
-			key[4] = p.Message
-		}
-		return key
-	})
-	// Causes come before what may be their effects.
-	slices.SortStableFunc(groups, func(a, b []Problem) int { return a[0].rank() - b[0].rank() })
+	groups := d.Faults(d.wide)
 	for i, group := range groups {
 		if i == maxGroups && !d.wide {
 			d.Line(screen.Faint.Textf("  … and %s more kinds of problem: -o wide shows all", screen.Number(len(groups)-i)))
 			break
 		}
-		d.drawGroup(group)
+		d.drawFault(Tell(group))
 	}
 }
 
-func (p Problem) rank() int { return slices.Index([]bool{p.Service != "", p.AddOn == "", true}, true) }
-
-func (d *drawing) drawGroup(group []Problem) {
-	first, since, alike := group[0], group[0].Since, true
-	clusters := make([]string, len(group))
-	for i, p := range group {
-		clusters[i], alike = p.Cluster, alike && p.Message == first.Message
-		if p.Since.Before(since) {
-			since = p.Since
-		}
-	}
-	subject := first.Service + strings.Trim(first.Cluster+"/"+first.AddOn, "/")
-	if len(group) > 1 {
-		subject = strings.TrimPrefix(first.AddOn+" on "+screen.Count(len(group), "cluster"), " on ")
-	}
+func (d *drawing) drawFault(f Fault) {
 	mark, style := screen.Bad, screen.Red
-	if first.State == health.Unknown {
+	switch f.State {
+	case verdict.Unknown:
 		mark, style = screen.Unsure, screen.Yellow
+	case verdict.Degraded, verdict.Available:
+		mark, style = screen.Warning, screen.Yellow
 	}
-	title := []screen.Span{screen.Space(2), mark, screen.Space(1), screen.Bold.Text(subject), screen.Space(2), style.Text(screen.Shorten(first.Reason, 60))}
-	if !since.IsZero() {
-		title = append(title, screen.Faint.Text("  "+screen.Age(since, d.now)))
+	title := []screen.Span{screen.Space(2), mark, screen.Space(1), screen.Bold.Text(f.Subject), screen.Space(2), style.Text(screen.Truncate(f.Reason, 60))}
+	if !f.Since.IsZero() {
+		title = append(title, screen.Faint.Text("  "+screen.Age(f.Since, d.now)))
 	}
 	d.Line(title...)
+	d.Prose(screen.Space(4), screen.Plain.Text(f.Says(d.wide)))
+	if len(f.Clusters) > 1 {
+		d.Prose(screen.Space(4), screen.Faint.Text(screen.Some(f.Clusters, d.names)))
+	}
+}
 
-	message := first.Message
-	if !d.wide {
-		message = screen.Shorten(message, maxMessage)
+func (d *drawing) drawWarnings() {
+	if len(d.Warnings) == 0 {
+		return
 	}
-	if !alike {
-		message = first.Cluster + " says: " + message
-	}
-	d.Prose(screen.Space(4), screen.Plain.Text(message))
-	if len(group) > 1 {
-		d.Prose(screen.Space(4), screen.Faint.Text(screen.Some(clusters, d.names)))
+	d.Heading("Warnings")
+	groups := health.Group(d.Warnings, func(w Warning) [2]string { return [2]string{w.AddOn, w.Reason} })
+	for i, group := range groups {
+		if i == maxGroups && !d.wide {
+			d.Line(screen.Faint.Textf("  … and %s more: -o wide shows all", screen.Number(len(groups)-i)))
+			break
+		}
+		clusters, message := make([]string, len(group)), group[0].Message
+		for i, w := range group {
+			clusters[i] = w.Cluster
+		}
+		if !d.wide {
+			message = screen.Abridge(message, maxMessage)
+		}
+		subject := strings.TrimPrefix(group[0].AddOn+" on "+screen.Some(clusters, d.names), " on ")
+		d.Item(screen.Warning, screen.Plain.Textf("%s: %s", subject, message))
 	}
 }
 
@@ -163,21 +163,21 @@ func (d *drawing) drawPaused() {
 	if len(d.Paused) == 0 {
 		return
 	}
-	type brake struct {
+	type reach struct {
 		addon      string
 		everywhere bool
 	}
 	d.Heading("Paused")
-	for _, group := range health.Group(d.Paused, func(p Pause) brake { return brake{p.AddOn, p.Cluster == ""} }) {
+	for _, group := range health.Group(d.Paused, func(p Pause) reach { return reach{p.AddOn, p.Cluster == ""} }) {
 		d.Item(screen.Bullet, screen.Plain.Textf("%s on %s", group[0].AddOn, Where(group, d.names)))
 	}
 }
 
-// Where names the clusters of an add-on's brakes, as [screen.Some] does.
-func Where(brakes []Pause, limit int) string {
-	clusters := make([]string, len(brakes))
-	for i, brake := range brakes {
-		clusters[i] = cmp.Or(brake.Cluster, "every cluster")
+// Where names the clusters of an add-on's pauses, as [screen.Some] does.
+func Where(pauses []Pause, limit int) string {
+	clusters := make([]string, len(pauses))
+	for i, pause := range pauses {
+		clusters[i] = cmp.Or(pause.Cluster, "every cluster")
 	}
 	return screen.Some(clusters, limit)
 }

@@ -19,6 +19,8 @@ type Scope struct {
 	Cluster string
 	// Selector is a label selector for clusters.
 	Selector string
+	// Versions also reads the templates and charts, to name the versions of add-ons that have no rollout.
+	Versions bool
 }
 
 func (s Scope) clusters() metav1.ListOptions {
@@ -36,6 +38,10 @@ type Snapshot struct {
 	// AddOns are not narrowed by the selector: use [Snapshot.Installed].
 	AddOns   []*hub.AddOn
 	Replicas hub.Replicas
+	// Leaving holds the works of add-ons that are being deleted, for a reader who may see them.
+	Leaving []*hub.Work
+	Pacing
+	catalogue catalogue
 }
 
 // Read lists the fleet once.
@@ -56,6 +62,18 @@ func Read(ctx context.Context, h *hub.Hub, scope Scope) (Snapshot, error) {
 	})
 	group.Go(func() (err error) {
 		s.Replicas, err = h.Replicas(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		s.Leaving, err = readLeaving(ctx, h, scope)
+		return err
+	})
+	group.Go(func() (err error) {
+		s.Pacing, err = readPacing(ctx, h, scope)
+		return err
+	})
+	group.Go(func() (err error) {
+		s.catalogue, err = readCatalogue(ctx, h, scope)
 		return err
 	})
 	err := group.Wait()
@@ -79,8 +97,23 @@ func Follow(ctx context.Context, h *hub.Hub, scope Scope, look func(s Snapshot, 
 	if replicas != nil {
 		leases = hub.Follow(ctx, f, &hub.Lease{}, h.Leases(""), hub.ServiceLeases)
 	}
+	leaving, err := followLeaving(ctx, f, h, scope)
+	if err != nil {
+		return err
+	}
+	pacing, err := followPacing(ctx, f, h, scope)
+	if err != nil {
+		return err
+	}
+	versions, err := followCatalogue(ctx, f, h, scope)
+	if err != nil {
+		return err
+	}
 	return f.Run(ctx, func(stale error) (bool, error) {
-		s := Snapshot{Scope: scope, Now: h.Now(), Clusters: clusters(), Definitions: definitions(), AddOns: addons()}
+		s := Snapshot{
+			Scope: scope, Now: h.Now(), Clusters: clusters(), Definitions: definitions(), AddOns: addons(),
+			Leaving: leaving(), Pacing: pacing(), catalogue: versions(),
+		}
 		if leases != nil && stale == nil {
 			s.Replicas = hub.CountReplicas(leases(), s.Now)
 		}
@@ -115,7 +148,7 @@ func (s Snapshot) Check() error {
 	if s.Cluster != "" && len(s.Clusters) == 0 {
 		return hub.NoCluster(s.Cluster)
 	}
-	if s.AddOn != "" && len(s.Definitions)+len(s.AddOns) == 0 {
+	if s.AddOn != "" && len(s.Definitions)+len(s.AddOns)+len(s.Leaving)+len(s.Rollouts) == 0 {
 		return hub.NoAddOn(s.AddOn)
 	}
 	return nil

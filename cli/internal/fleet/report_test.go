@@ -74,9 +74,10 @@ func TestJSON(t *testing.T) {
 	const want = `{"healthy":false,"clusters":{"total":2,"available":1,"failing":0,"unknown":1,"deleting":0},"addons":[` +
 		`{"name":"dns","total":2,"available":0,"failing":1,"unknown":1,"deleting":0,"updating":0,"paused":0},` +
 		`{"name":"logs","total":2,"available":1,"failing":0,"unknown":1,"deleting":0,"updating":0,"paused":1}],"problems":[` +
-		`{"service":"addon-deploy","state":"Failing","reason":"NotRunning","message":"It has no live replica on the hub, so nothing is delivered and the health of add-ons may be stale."},` +
-		`{"cluster":"c0000","state":"Unknown","reason":"ManagedClusterLeaseUpdateStopped","message":"It is silent.","since":"2030-01-01T11:55:00Z"},` +
-		`{"cluster":"c0001","addon":"dns","state":"Failing","reason":"ProbeUnavailable","message":"No pod on c0001.","since":"2030-01-01T11:55:00Z"}],` +
+		`{"service":"addon-deploy","state":"Failing","reason":"NotRunning","message":"It has no live replica on the hub, so nothing is delivered and the health of add-ons may be stale.","trouble":"AgentDown"},` +
+		`{"cluster":"c0000","state":"Unknown","reason":"ManagedClusterLeaseUpdateStopped","message":"It is silent.","since":"2030-01-01T11:55:00Z","trouble":"Unjudged"},` +
+		`{"cluster":"c0001","addon":"dns","state":"Failing","reason":"ProbeUnavailable","message":"No pod on c0001.","since":"2030-01-01T11:55:00Z",` +
+		`"trouble":"Unavailable","health":"Unavailable","progress":"Arrived"}],` +
 		`"paused":[{"addon":"logs","cluster":"c0001"}],"expiringCredentials":[{"cluster":"c0001","expires":"2030-01-11T00:00:00Z"}]}`
 	got, err := json.Marshal(Summarize(s))
 	if diff := cmp.Diff(want, string(got)); diff != "" || err != nil {

@@ -1,3 +1,4 @@
+// Package health gathers what many clusters have in common, so that it is told once.
 package health
 
 import (

@@ -42,7 +42,7 @@ func (f *Follower) wake() {
 	}
 }
 
-// Follow watches objects until ctx ends, and returns a function that lists them.
+// Follow watches objects until ctx ends, and returns a function that lists them in order.
 func Follow[T Object, L runtime.Object](ctx context.Context, f *Follower, example T, client Client[L], selection metav1.ListOptions) func() []T {
 	list := &followed{}
 	selected := func(options metav1.ListOptions) metav1.ListOptions {
@@ -57,6 +57,11 @@ func Follow[T Object, L runtime.Object](ctx context.Context, f *Follower, exampl
 			f.wake()
 		}
 		return err
+	}
+	var objects ordered[T]
+	changed := func(object any) {
+		objects.note(object)
+		f.wake()
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: example,
@@ -78,21 +83,14 @@ func Follow[T Object, L runtime.Object](ctx context.Context, f *Follower, exampl
 			return object, nil
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: func(any) { f.wake() }, UpdateFunc: func(_, _ any) { f.wake() }, DeleteFunc: func(any) { f.wake() },
+			AddFunc: changed, UpdateFunc: func(_, object any) { changed(object) }, DeleteFunc: changed,
 		},
 	})
 	list.synced = informer.HasSynced
 	f.lists = append(f.lists, list)
 	go informer.RunWithContext(ctx)
 
-	return func() []T {
-		items := store.List()
-		typed := make([]T, len(items))
-		for i, item := range items {
-			typed[i] = item.(T)
-		}
-		return typed
-	}
+	return func() []T { return objects.list(store) }
 }
 
 // listThenWatch opts out of streaming lists. An older hub refuses them, which

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned/typed/addon/v1alpha1"
@@ -44,6 +46,7 @@ type Hub struct {
 	Config      *rest.Config
 	Core        coreclient.CoreV1Interface
 	Dynamic     dynamic.Interface
+	Metadata    metadata.Interface
 	Clusters    clusterclient.ManagedClusterInterface
 	Definitions addonclient.ClusterManagementAddOnInterface
 	// These take a namespace, or "" for all.
@@ -51,12 +54,18 @@ type Hub struct {
 	Works  func(string) workclient.ManifestWorkInterface
 	Leases func(string) coordinationclient.LeaseInterface
 
+	// TraceViewer is where the fleet's traces are shown, as the user gave it, or "".
+	TraceViewer string
+
 	ahead atomic.Int64 // Of the hub's clock over ours.
 }
 
+// TraceViewerVariable is the environment variable that gives [Hub.TraceViewer].
+const TraceViewerVariable = "PENNANT_TRACE_VIEWER"
+
 // New builds the clients, without contacting the hub.
 func New(config *rest.Config) (*Hub, error) {
-	h := &Hub{Config: config}
+	h := &Hub{Config: config, TraceViewer: os.Getenv(TraceViewerVariable)}
 	timed := rest.CopyConfig(config)
 	timed.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, h} })
 	client, err := rest.HTTPClientFor(timed)
@@ -65,14 +74,15 @@ func New(config *rest.Config) (*Hub, error) {
 	}
 	core, coreErr := coreclient.NewForConfigAndClient(config, client)
 	generic, genericErr := dynamic.NewForConfigAndClient(config, client)
+	meta, metaErr := metadata.NewForConfigAndClient(config, client)
 	ocm, ocmErr := ocmclient.New(config, client)
 	leases, leasesErr := coordinationclient.NewForConfigAndClient(config, client)
-	if err := errors.Join(coreErr, genericErr, ocmErr, leasesErr); err != nil {
+	if err := errors.Join(coreErr, genericErr, metaErr, ocmErr, leasesErr); err != nil {
 		return nil, err
 	}
 	clusters, addons, works := ocm.Cluster.ClusterV1(), ocm.Addon.AddonV1alpha1(), ocm.Work.WorkV1()
 	h.Core, h.Dynamic, h.Clusters, h.Definitions = core, generic, clusters.ManagedClusters(), addons.ClusterManagementAddOns()
-	h.AddOns, h.Works, h.Leases = addons.ManagedClusterAddOns, works.ManifestWorks, leases.Leases
+	h.AddOns, h.Works, h.Leases, h.Metadata = addons.ManagedClusterAddOns, works.ManifestWorks, leases.Leases, meta
 	return h, nil
 }
 
@@ -154,5 +164,5 @@ func NoAddOn(name string) error {
 
 // NoCluster is the error for a name that no cluster has.
 func NoCluster(name string) error {
-	return fmt.Errorf("the hub has no cluster %q: \"kubectl get managedclusters\" lists them", name)
+	return fmt.Errorf("the hub has no cluster %q: \"kubectl get managedclusters\" lists them. For an add-on, write CLUSTER/ADDON", name)
 }

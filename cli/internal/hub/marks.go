@@ -19,10 +19,10 @@ func Stock(cluster *Cluster) bool {
 	return slices.Contains(cluster.Finalizers, clusterv1.ManagedClusterFinalizer) && !Standalone(cluster)
 }
 
-// Standalone reports whether a cluster was joined by this CLI.
+// Standalone reports whether a cluster was joined by this CLI, or with a join token.
 func Standalone(cluster *Cluster) bool {
 	_, joined := cluster.Annotations[api.CredentialExpiresAnnotation]
-	return joined
+	return joined || cluster.Annotations[api.IdentityAnnotation] != ""
 }
 
 // ExpiryNotice is how long before a credential expires that it is reported.
@@ -40,12 +40,12 @@ func Available(cluster *Cluster) bool {
 	return available != nil && available.Status == metav1.ConditionTrue
 }
 
-// Paused reports whether the brake is on for an add-on or a definition.
+// Paused reports whether an add-on or a definition is paused.
 func Paused(object metav1.Object) bool {
 	return object.GetAnnotations()[api.PausedAnnotation] == "true"
 }
 
-// Frozen reports whether either brake holds an add-on. definition may be nil.
+// Frozen reports whether an add-on or its definition is paused. definition may be nil.
 func Frozen(addon *AddOn, definition *Definition) bool {
 	return Paused(addon) || definition != nil && Paused(definition)
 }

@@ -16,13 +16,14 @@ import (
 const (
 	Deployer    = "addon-deploy"
 	Healthcheck = "addon-healthcheck"
+	Pacer       = "addon-rollout"
 )
 
 // Lease is a heartbeat, or a replica's sign of life.
 type Lease = coordinationv1.Lease
 
 // ServiceLeases selects the Leases of the hub services' replicas.
-var ServiceLeases = Labelled(api.ServiceLabel + " in (" + Deployer + "," + Healthcheck + ")")
+var ServiceLeases = Labelled(api.ServiceLabel + " in (" + Deployer + "," + Healthcheck + "," + Pacer + ")")
 
 // Replicas counts the live replicas of each service. It is nil for a reader who
 // may not list Leases, and so cannot know.

@@ -20,23 +20,45 @@ import (
 
 // Connect readies a source for rendering. That of charts reads Secrets and
 // ConfigMaps in addon-deploy's namespace, and writes nothing.
-func (s *Store) Connect(ctx context.Context, src source.Source) error {
+func (s *Store) Connect(ctx context.Context, src source.Source, stockAgents bool) error {
 	charts, ok := src.(*chart.Source)
 	if !ok || s.overlay != nil {
 		return nil
 	}
-	namespace, err := s.deployerNamespace(ctx)
-	if err != nil {
-		return fmt.Errorf("finding addon-deploy's namespace, which holds charts and their values: %w", err)
+	namespace := s.assumed
+	if namespace == "" {
+		var err error
+		if namespace, err = DeployerNamespace(ctx, s.hub); err != nil {
+			return err
+		}
 	}
 	s.overlay = &overlay{s.hub.Core, namespace, map[string]*corev1.Secret{}, map[string]*corev1.ConfigMap{}}
-	charts.Connect(chart.Hub{Core: s.overlay, Namespace: namespace})
+	charts.Connect(chart.Hub{Core: s.overlay, Namespace: namespace, StockAgents: stockAgents})
 	return nil
 }
 
-// deployerNamespace goes by the charts that are stored, and else by the replicas.
-func (s *Store) deployerNamespace(ctx context.Context) (string, error) {
-	charts, err := hub.List[*unstructured.Unstructured](ctx, s.hub.Dynamic.Resource(v1alpha1.AddOnCharts), metav1.ListOptions{})
+// Namespace is addon-deploy's, once the source of charts is connected.
+func (s *Store) Namespace() string {
+	if s.overlay == nil {
+		return ""
+	}
+	return s.overlay.namespace
+}
+
+// UsualNamespace is where the manual installs addon-deploy.
+const UsualNamespace = "pennant"
+
+// Assume names addon-deploy's namespace, so that the hub is not asked for it.
+func (s *Store) Assume(namespace string) { s.assumed = namespace }
+
+// DeployerNamespace goes by the charts that are stored, and else by the replicas.
+func DeployerNamespace(ctx context.Context, h *hub.Hub) (_ string, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("finding addon-deploy's namespace, which holds charts and their values: %w", err)
+		}
+	}()
+	charts, err := hub.List[*unstructured.Unstructured](ctx, h.Dynamic.Resource(v1alpha1.AddOnCharts), metav1.ListOptions{})
 	if err != nil {
 		return "", err
 	}
@@ -46,7 +68,7 @@ func (s *Store) deployerNamespace(ctx context.Context) (string, error) {
 			return namespace, nil
 		}
 	}
-	leases, err := hub.List[*hub.Lease](ctx, s.hub.Leases(""), hub.Labelled(api.ServiceLabel+"="+hub.Deployer))
+	leases, err := hub.List[*hub.Lease](ctx, h.Leases(""), hub.Labelled(api.ServiceLabel+"="+hub.Deployer))
 	if err != nil {
 		return "", err
 	}

@@ -34,6 +34,7 @@ type Store struct {
 	sources []source.Source
 	// overlay is nil until the source of charts is connected.
 	overlay *overlay
+	assumed string
 
 	configs    map[string]*config.Config // By key; nil for one that does not exist.
 	reads      map[schema.GroupResource]int
@@ -57,14 +58,14 @@ func (s *Store) Kinds() map[schema.GroupResource]schema.GroupVersionResource {
 }
 
 // Resolve returns an add-on's source, or nil if another program deploys it, and
-// its configs. definition may be nil.
-func (s *Store) Resolve(ctx context.Context, definition *hub.Definition, addon *hub.AddOn) (source.Source, []config.Ref, error) {
+// its configs. definition and cluster may be nil.
+func (s *Store) Resolve(ctx context.Context, definition *hub.Definition, addon *hub.AddOn, cluster *hub.Cluster) (source.Source, []config.Ref, error) {
 	if definition != nil && definition.Spec.InstallStrategy.Type == addonv1alpha1.AddonInstallStrategyPlacements && s.placements == nil {
 		if err := s.readPlacements(ctx); err != nil {
 			return nil, nil, fmt.Errorf("reading which clusters the placements chose: %w", err)
 		}
 	}
-	refs := config.Resolve(definition, addon, s.placements[addon.Namespace])
+	refs := config.ResolveOn(definition, addon, cluster, s.placements[addon.Namespace])
 	return source.Select(s.sources, addon.Name, definition, refs), refs, nil
 }
 

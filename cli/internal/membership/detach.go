@@ -21,7 +21,7 @@ type Detach struct {
 	Cluster string
 	// AddOn is "" for all that the cluster has.
 	AddOn string
-	Holdings
+	Deliveries
 
 	hub   *hub.Hub
 	stock bool
@@ -34,7 +34,7 @@ func PlanDetach(ctx context.Context, h *hub.Hub, clusterName, addon string) (*De
 		return nil, err
 	}
 	d := &Detach{Cluster: clusterName, AddOn: addon, hub: h, stock: hub.Stock(cluster)}
-	if d.Holdings, err = holdingsOf(ctx, h, clusterName); err != nil {
+	if d.Deliveries, err = deliveriesOf(ctx, h, clusterName); err != nil {
 		return nil, err
 	}
 	if addon != "" {
@@ -42,7 +42,7 @@ func PlanDetach(ctx context.Context, h *hub.Hub, clusterName, addon string) (*De
 		if i < 0 {
 			return nil, fmt.Errorf("%s has no add-on %q", clusterName, addon)
 		}
-		d.Holdings = Holdings{AddOns: d.AddOns[i : i+1]}
+		d.Deliveries = Deliveries{AddOns: d.AddOns[i : i+1]}
 	}
 	if !hub.Available(cluster) {
 		return nil, fmt.Errorf("%s is not available, and only its agent can let go of the objects there: bring it back first", clusterName)
@@ -56,24 +56,24 @@ func PlanDetach(ctx context.Context, h *hub.Hub, clusterName, addon string) (*De
 }
 
 // check also counts the objects on the add-on's hosting cluster.
-func (d *Detach) check(ctx context.Context, holding *Holding) error {
-	definition, err := hub.Find(ctx, d.hub.Definitions.Get, holding.Name)
+func (d *Detach) check(ctx context.Context, delivery *Delivery) error {
+	definition, err := hub.Find(ctx, d.hub.Definitions.Get, delivery.Name)
 	if err != nil {
 		return err
 	}
-	deployed, err := d.hub.WorksOf(ctx, holding.addon)
+	deployed, err := d.hub.WorksOf(ctx, delivery.addon)
 	if err != nil {
 		return err
 	}
-	holding.Objects = 0
+	delivery.Objects = 0
 	for _, work := range deployed {
 		if work.DeletionTimestamp != nil && !orphans(work) {
 			return fmt.Errorf("the objects of work %s are already being deleted", work.Name)
 		}
-		holding.Objects += len(work.Spec.Workload.Manifests)
+		delivery.Objects += len(work.Spec.Workload.Manifests)
 	}
 	switch {
-	case holding.addon.DeletionTimestamp != nil && len(deployed) > 0:
+	case delivery.addon.DeletionTimestamp != nil && len(deployed) > 0:
 		return errors.New("it is already being deleted")
 	case !d.stock:
 	case !hub.Adopted(definition):
@@ -90,23 +90,23 @@ func (d *Detach) Run(ctx context.Context, done func(string)) error {
 	if err := markDetached(ctx, d.hub, d.Cluster, cmp.Or(d.AddOn, "*")); err != nil {
 		return err
 	}
-	for _, holding := range d.AddOns {
-		if err := d.detachAddOn(ctx, holding.addon); err != nil {
-			return fmt.Errorf("%w. %s/%s is left paused: run detach again to finish", err, d.Cluster, holding.Name)
+	for _, delivery := range d.AddOns {
+		if err := d.detachAddOn(ctx, delivery.addon); err != nil {
+			return fmt.Errorf("%w. %s/%s is left paused: run detach again to finish", err, d.Cluster, delivery.Name)
 		}
-		done("Detached add-on " + holding.Name + ".")
+		done("Detached add-on " + delivery.Name + ".")
 	}
-	for _, holding := range d.Works {
+	for _, delivery := range d.Works {
 		if err := await(ctx, func(ctx context.Context) (string, error) {
-			work, err := hub.Find(ctx, d.hub.Works(d.Cluster).Get, holding.Name)
+			work, err := hub.Find(ctx, d.hub.Works(d.Cluster).Get, delivery.Name)
 			if work == nil {
 				return "", err
 			}
-			return d.release(ctx, work)
+			return d.orphan(ctx, work)
 		}); err != nil {
 			return err
 		}
-		done("Detached work " + holding.Name + ".")
+		done("Detached work " + delivery.Name + ".")
 	}
 	return nil
 }
@@ -121,13 +121,13 @@ func (d *Detach) detachAddOn(ctx context.Context, addon *hub.AddOn) error {
 		if addon, err = addons.Get(ctx, addon.Name, metav1.GetOptions{}); err != nil {
 			return "", err
 		}
-		if !brakeSeen(addon) {
+		if !pauseSeen(addon) {
 			return "addon-deploy to see that the add-on is paused", nil
 		}
 		deployed, err := d.hub.WorksOf(ctx, addon)
 		var left []string
 		for _, work := range deployed {
-			waitingFor, err := d.release(ctx, work)
+			waitingFor, err := d.orphan(ctx, work)
 			if err != nil {
 				return "", err
 			}
@@ -145,15 +145,15 @@ func (d *Detach) detachAddOn(ctx context.Context, addon *hub.AddOn) error {
 	})
 }
 
-// brakeSeen is false while addon-deploy may still put a work back.
-func brakeSeen(addon *hub.AddOn) bool {
+// pauseSeen is false while addon-deploy may still put a work back.
+func pauseSeen(addon *hub.AddOn) bool {
 	deployed := slices.ContainsFunc(addon.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == hub.Deployer })
 	return !deployed || addon.DeletionTimestamp != nil || meta.IsStatusConditionTrue(addon.Status.Conditions, api.PausedCondition)
 }
 
-// release takes a work one step further: it is told to orphan its objects, its
+// orphan takes a work one step further: it is told to orphan its objects, its
 // agent confirms that, and only then is it deleted.
-func (d *Detach) release(ctx context.Context, work *hub.Work) (waitingFor string, err error) {
+func (d *Detach) orphan(ctx context.Context, work *hub.Work) (waitingFor string, err error) {
 	client := d.hub.Works(work.Namespace)
 	switch {
 	case work.DeletionTimestamp != nil && !orphans(work):

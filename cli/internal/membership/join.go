@@ -55,6 +55,8 @@ type Credential struct {
 	Issued  bool      `json:"issued"`
 	Expires time.Time `json:"expires"`
 	Server  string    `json:"server"`
+	// Renewing is true if cluster-identity renews it.
+	Renewing bool `json:"renewing,omitempty"`
 }
 
 // Run looks at both clusters before it writes to either.
@@ -78,14 +80,15 @@ func (j Join) Run(ctx context.Context) (Joined, error) {
 		if credential, err = j.issue(ctx, identity); err != nil {
 			return joined, err
 		}
-		if granted := credential.Expires.Sub(j.Hub.Now()); granted < j.Lifetime-time.Minute {
+		if granted := credential.Expires.Sub(j.Hub.Now()); granted < j.Lifetime-time.Minute && !s.renewsItself() {
 			joined.Warnings = append(joined.Warnings, fmt.Sprintf(
-				"The hub limits credentials to %s. Run join from a scheduled job that comes round well within that.", granted.Round(time.Minute)))
+				"The hub limits credentials to %s. Unless cluster-identity renews this one, run join from a scheduled job that comes round well within that.", granted.Round(time.Minute)))
 		}
 	}
 	joined.Credential = Credential{Issued: !keep, Expires: credential.Expires.UTC().Truncate(time.Second), Server: s.address.Server}
+	joined.Credential.Renewing = s.renewsItself() && !s.keyLost
 
-	secret, err := newSecret(j.Namespace, s.address, credential.Token)
+	secret, err := newSecret(j.Namespace, s, credential.Token)
 	switch {
 	case err != nil:
 	case j.Managed != nil:
@@ -99,10 +102,11 @@ func (j Join) Run(ctx context.Context) (Joined, error) {
 	return joined, j.record(ctx, s, joined.Credential.Expires)
 }
 
-// mayKeep reports whether the token in the cluster's Secret works, and has more
-// than a third of the lifetime left.
+// mayKeep reports whether the token in the cluster's Secret works, and either
+// renews itself or has more than a third of the lifetime left.
 func (j Join) mayKeep(ctx context.Context, s survey) bool {
-	return s.ours && !j.Rotate && s.held.Expires.Sub(j.Hub.Now()) > j.Lifetime/3 && accepts(ctx, j.Hub, j.Cluster, s.held.Token)
+	lasts := s.renewsItself() && !s.keyLost || s.held.Expires.Sub(j.Hub.Now()) > j.Lifetime/3
+	return s.ours && !j.Rotate && lasts && accepts(ctx, j.Hub, j.Cluster, s.held.Token)
 }
 
 func (j Join) issue(ctx context.Context, identity enroll.Hub) (enroll.Credential, error) {
@@ -126,6 +130,13 @@ func (j Join) issue(ctx context.Context, identity enroll.Hub) (enroll.Credential
 // out, and with them the add-ons that they select.
 func (j Join) record(ctx context.Context, s survey, expires time.Time) error {
 	annotations := map[string]*string{api.CredentialExpiresAnnotation: new(expires.Format(time.RFC3339))}
+	if j.Rotate {
+		// The name may pass to a rebuilt cluster, whose ID is not known without access to it.
+		annotations[api.SecondHolderAnnotation], annotations[api.ClusterIDAnnotation] = nil, nil
+		if s.cluster != nil && api.Standing(s.cluster) == api.Revoked {
+			annotations[api.IdentityAnnotation] = nil
+		}
+	}
 	if s.id != "" {
 		annotations[api.ClusterIDAnnotation] = &s.id
 	}

@@ -6,23 +6,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
+	"net/url"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"pennant.dev/pennant/cli/internal/hub"
+	"pennant.dev/pennant/libs/credential"
 	"pennant.dev/pennant/libs/enroll"
 )
 
-// The Secret and the key that the agents' charts mount by default.
-const (
-	SecretName = "pennant-hub-kubeconfig"
-	secretKey  = "kubeconfig"
-)
+// SecretName is the Secret that the agents' charts mount by default.
+const SecretName = credential.AgentsSecret
 
 // Address is how the agents reach the hub and recognise it.
 type Address struct {
@@ -58,39 +57,43 @@ func chooseAddress(asked, used Address, sameHub bool, admin *rest.Config) (Addre
 	return chosen, nil
 }
 
-func newSecret(namespace string, address Address, token string) (*corev1.Secret, error) {
-	const name = "hub"
-	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: address.Server, TLSServerName: address.TLSServerName, CertificateAuthorityData: address.CA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	})
-	return &corev1.Secret{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: SecretName},
-		Data:       map[string][]byte{secretKey: kubeconfig},
-	}, err
+func (a Address) forAgents() credential.Address {
+	return credential.Address{Server: a.Server, TLSServerName: a.TLSServerName, CA: a.CA}
 }
 
-// readSecret returns nothing for a Secret that is nil or makes no sense. It takes
-// only data from the kubeconfig, which may name programs to run and files to read.
-func readSecret(secret *corev1.Secret) (address Address, token string) {
+// warnings tells of an address that cannot work.
+func (a Address) warnings() []string {
+	if server, err := url.Parse(a.Server); err == nil {
+		if ip, _ := netip.ParseAddr(server.Hostname()); ip.IsLoopback() || server.Hostname() == "localhost" {
+			return []string{"A pod cannot reach " + a.Server + ". Unless the agents run on this machine, pass --hub-server."}
+		}
+	}
+	return []string{}
+}
+
+// newSecret leaves a token that cluster-identity renews where it is, so that no agent restarts.
+func newSecret(namespace string, s survey, token string) (_ *corev1.Secret, err error) {
+	secret := &corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: SecretName},
+		Data:       map[string][]byte{},
+	}
+	address, user := s.address.forAgents(), clientcmdapi.AuthInfo{Token: token}
+	if s.secret != nil && token != "" && string(s.secret.Data[credential.TokenKey]) == token {
+		used, _ := credential.ReadSecret(s.secret.Data)
+		address.Proxy, user = used.Proxy, clientcmdapi.AuthInfo{TokenFile: credential.TokenKey}
+	}
+	secret.Data[credential.KubeconfigKey], err = address.Kubeconfig(user)
+	return secret, err
+}
+
+// readSecret returns nothing for a Secret that is nil or makes no sense.
+func readSecret(secret *corev1.Secret) (Address, string) {
 	if secret == nil {
-		return address, ""
+		return Address{}, ""
 	}
-	config, err := clientcmd.Load(secret.Data[secretKey])
-	if err != nil || config.Contexts[config.CurrentContext] == nil {
-		return address, ""
-	}
-	current := config.Contexts[config.CurrentContext]
-	if cluster := config.Clusters[current.Cluster]; cluster != nil {
-		address = Address{cluster.Server, cluster.TLSServerName, cluster.CertificateAuthorityData}
-	}
-	if user := config.AuthInfos[current.AuthInfo]; user != nil {
-		token = user.Token
-	}
-	return address, token
+	address, token := credential.ReadSecret(secret.Data)
+	return Address{address.Server, address.TLSServerName, address.CA}, token
 }
 
 // accepts reports whether the hub takes a token, which it stops doing when its
@@ -116,7 +119,7 @@ func (j Join) install(ctx context.Context, s survey, secret *corev1.Secret) ([]e
 	}
 	if s.secret == nil {
 		changes[1].Action = enroll.Created
-	} else if !bytes.Equal(s.secret.Data[secretKey], secret.Data[secretKey]) {
+	} else if !bytes.Equal(s.secret.Data[credential.KubeconfigKey], secret.Data[credential.KubeconfigKey]) {
 		changes[1].Action = enroll.Configured
 	}
 	if j.DryRun {

@@ -23,7 +23,7 @@ type Unjoin struct {
 	Available bool
 	// Abandon leaves the cluster as it is, and waits for nothing from it.
 	Abandon bool
-	Holdings
+	Deliveries
 
 	hub *hub.Hub
 }
@@ -37,9 +37,9 @@ func PlanUnjoin(ctx context.Context, h *hub.Hub, name string, abandon bool) (*Un
 	if cluster != nil && hub.Stock(cluster) {
 		return nil, fmt.Errorf("%s joined through stock OCM, so it must leave that way: \"kubectl delete managedcluster %s\"", name, name)
 	}
-	u := &Unjoin{Cluster: name, Available: cluster != nil && hub.Available(cluster), hub: h}
+	u := &Unjoin{Cluster: name, Available: cluster != nil && hub.Available(cluster) && api.Standing(cluster) == api.Admitted, hub: h}
 	u.Abandon = abandon || !u.Available
-	if u.Holdings, err = holdingsOf(ctx, h, name); err != nil {
+	if u.Deliveries, err = deliveriesOf(ctx, h, name); err != nil {
 		return nil, err
 	}
 	if cluster == nil && len(u.AddOns)+len(u.works) == 0 {
@@ -91,7 +91,7 @@ func (u *Unjoin) dropAddOns(ctx context.Context) (string, error) {
 	waitingFor, err := sweep[*hub.AddOn](ctx, "add-on", u.hub.AddOns(u.Cluster), metav1.ListOptions{}, []string{
 		addonv1alpha1.AddonPreDeleteHookFinalizer, addonv1alpha1.AddonDeprecatedPreDeleteHookFinalizer,
 		addonv1alpha1.AddonHostingPreDeleteHookFinalizer, addonv1alpha1.AddonDeprecatedHostingPreDeleteHookFinalizer,
-		addonv1alpha1.AddonHostingManifestFinalizer, addonv1alpha1.AddonDeprecatedHostingManifestFinalizer,
+		addonv1alpha1.AddonHostingManifestFinalizer, addonv1alpha1.AddonDeprecatedHostingManifestFinalizer, api.DependentsFinalizer,
 	})
 	if err != nil || waitingFor != "" {
 		return waitingFor, err

@@ -81,7 +81,7 @@ func index(all []*hub.Work) map[place]placed {
 		for _, object := range summary.Objects {
 			identifiers[object.ID] = object.Identifier
 		}
-		for _, manifest := range manifests(work) {
+		for _, manifest := range hub.Manifests(work) {
 			works.Normalize(manifest)
 			id := identifiers[works.IDOf(manifest)]
 			meta := workv1.ManifestResourceMeta{Group: id.Group, Resource: id.Resource, Namespace: id.Namespace, Name: id.Name}
@@ -99,7 +99,10 @@ func index(all []*hub.Work) map[place]placed {
 // compare lists what differs between two sets of an add-on's works. Which work
 // holds an object makes no difference to it.
 func compare(cluster string, deployed, wanted []*hub.Work) ([]Change, error) {
-	before, after := index(deployed), index(wanted)
+	return differences(cluster, index(deployed), index(wanted))
+}
+
+func differences(cluster string, before, after map[place]placed) ([]Change, error) {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	changes := []Change{}
@@ -182,7 +185,7 @@ func unified(old, next *unstructured.Unstructured) (string, error) {
 // compareSettings lists the works that would treat their objects differently.
 // Feedback rules are left out: they follow from the objects, and change none.
 func compareSettings(deployed []*hub.Work, plan works.Plan) (changes []Change, err error) {
-	for _, write := range plan.Writes {
+	for _, write := range plan.AllWrites() {
 		i := slices.IndexFunc(deployed, func(w *hub.Work) bool { return w.Namespace == write.Work.Namespace && w.Name == write.Work.Name })
 		if i < 0 {
 			continue

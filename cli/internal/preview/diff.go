@@ -2,6 +2,8 @@ package preview
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
 	"maps"
 	"slices"
 
@@ -9,7 +11,7 @@ import (
 
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/services/addon-deploy/install"
-	"pennant.dev/pennant/services/addon-deploy/works"
+	"pennant.dev/pennant/services/addon-deploy/source"
 )
 
 // workers is how many clusters are read and rendered at a time.
@@ -24,6 +26,8 @@ type Report struct {
 	// Adoption is set while stock OCM deploys the add-on.
 	Adoption *Adoption `json:"adoption,omitempty"`
 	Warnings []string  `json:"warnings"`
+	// Waves are those of the add-on's rollout, if it has one.
+	Waves []Wave `json:"waves,omitempty"`
 }
 
 // Outcome is what would happen on one cluster.
@@ -35,8 +39,22 @@ type Outcome struct {
 	Error    string   `json:"error,omitempty"`
 	Changes  []Change `json:"changes"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Unknown lists what the hub cannot know of a chart that is rendered on the cluster.
+	// While it lists anything, Changes may be wrong.
+	Unknown []string `json:"unknown,omitempty"`
 
 	needsCredentials bool
+	rendering        [sha256.Size]byte
+}
+
+// fail notes why there is no rendering. A cluster that has yet to report is no
+// fault of the add-on's.
+func (o *Outcome) fail(err error) {
+	if errors.Is(err, source.ErrPending) {
+		o.Unknown, o.Warnings = append(o.Unknown, "what it would get"), append(o.Warnings, "It is not compared: "+err.Error()+".")
+	} else {
+		o.Error = err.Error()
+	}
 }
 
 // Failed reports whether the add-on cannot be rendered for some cluster.
@@ -88,7 +106,8 @@ func (p *Preview) Diff(ctx context.Context) (Report, error) {
 	if slices.ContainsFunc(jobs, func(j job) bool { return hub.Stock(j.cluster) }) {
 		r.Adoption = adoption(p.live, p.definition, r.Clusters)
 	}
-	return r, nil
+	err = p.planWaves(&r)
+	return r, err
 }
 
 func (p *Preview) outcome(ctx context.Context, j job, leaving bool) (Outcome, error) {
@@ -103,8 +122,11 @@ func (p *Preview) outcome(ctx context.Context, j job, leaving bool) (Outcome, er
 		return o, err
 	}
 	r, err := p.render(ctx, j, deployed)
+	if err == nil && r.remote == nil {
+		err = p.check(result{job: j, objects: r.objects(), templates: r.Files})
+	}
 	if err != nil {
-		o.Error = err.Error()
+		o.fail(err)
 		return o, ctx.Err()
 	}
 	o.Warnings = slices.Concat(r.Warnings, r.hookWarning(j.addon))
@@ -112,17 +134,20 @@ func (p *Preview) outcome(ctx context.Context, j job, leaving bool) (Outcome, er
 
 	canHost := j.hosting != nil && j.hosting.DeletionTimestamp == nil
 	var wanted []*hub.Work
-	for _, write := range r.bundle.Plan(nil, canHost).Writes {
+	for _, write := range r.bundle.Plan(nil, canHost).AllWrites() {
 		wanted = append(wanted, write.Work)
+	}
+	o.rendering = renderingOf(o.Cluster, wanted)
+	if r.remote != nil || hub.ReleaseIn(deployed) != nil {
+		if err := p.compareRelease(ctx, &o, j, r.remote, deployed, wanted); err != nil {
+			o.fail(err)
+		}
+		return o, ctx.Err()
 	}
 	if o.Changes, err = compare(o.Cluster, deployed, wanted); err != nil {
 		return o, err
 	}
-	existing := make([]*works.Work, len(deployed))
-	for i, work := range deployed {
-		existing[i], _ = works.Summarize(work)
-	}
-	settings, err := compareSettings(deployed, r.bundle.Plan(existing, canHost))
+	settings, err := compareSettings(deployed, r.bundle.Plan(summaries(deployed), canHost))
 	o.Changes = append(o.Changes, settings...)
 	return o, err
 }

@@ -39,6 +39,7 @@ func (r Report) Draw(wide bool) *screen.Page {
 	}
 	page.Gap()
 	r.drawSummary(page, wide)
+	r.drawWaves(page, wide)
 	if r.Adoption != nil {
 		r.Adoption.draw(page, r.AddOn)
 	}
@@ -133,7 +134,9 @@ func (r Report) drawSummary(page *screen.Page, wide bool) {
 		}
 		page.Item(screen.Warning, screen.Plain.Textf("The pods of %s would %s on %s.", d.subject, strings.ToLower(string(d.pods)), list(clusters[d])))
 	}
-	if len(changed) > 0 && len(order) == 0 {
+	if unsure := where(func(o Outcome) bool { return len(o.Unknown) > 0 }); len(changed) > 0 && len(unsure) > 0 {
+		page.Item(screen.Warning, screen.Plain.Textf("More may change, and pods may restart, on %s: only the cluster can tell.", list(unsure)))
+	} else if len(changed) > 0 && len(order) == 0 {
 		page.Item(screen.Good, screen.Plain.Text("No pod would restart."))
 	}
 	if paused := where(func(o Outcome) bool { return o.Paused && len(o.Changes) > 0 }); len(paused) > 0 {

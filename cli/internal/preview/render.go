@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,11 +9,11 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/services/addon-deploy/chart"
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/install"
 	"pennant.dev/pennant/services/addon-deploy/source"
@@ -27,6 +28,7 @@ type job struct {
 	cluster, hosting *hub.Cluster
 	source           source.Source
 	configs          config.Set
+	warnings         []string
 	// err is what would halt the deployer.
 	err error
 }
@@ -35,6 +37,8 @@ type job struct {
 type rendering struct {
 	source.Output
 	bundle *works.Bundle
+	// remote is set for a chart that is rendered on the cluster.
+	remote *chart.Remote
 }
 
 // prepare fails only if the hub does. An add-on that the cluster lacks is taken
@@ -53,12 +57,16 @@ func (p *Preview) prepare(ctx context.Context, cluster *hub.Cluster) (j job, err
 		}
 	}
 	var refs []config.Ref
-	if j.source, refs, err = p.store.Resolve(ctx, p.definition, j.addon); j.source == nil {
+	if j.source, refs, err = p.store.Resolve(ctx, p.definition, j.addon, cluster); j.source == nil {
 		j.err = errNoSource
 		return j, err
 	}
-	if err := p.connect(ctx, j.source); err != nil {
+	if err := p.connect(ctx, j); err != nil {
 		return j, err
+	}
+	j.warnings, j.err = j.source.Describe().Surplus(refs)
+	if _, err := config.ChoosesByLabel(p.definition); err != nil {
+		j.err = err
 	}
 	for _, ref := range refs {
 		delete(p.unused, ref.Key())
@@ -76,8 +84,8 @@ func (p *Preview) prepare(ctx context.Context, cluster *hub.Cluster) (j job, err
 }
 
 // connect readies a source, and hands it the files' objects that it can read.
-func (p *Preview) connect(ctx context.Context, src source.Source) error {
-	if err := p.store.Connect(ctx, src); err != nil {
+func (p *Preview) connect(ctx context.Context, j job) error {
+	if err := p.store.Connect(ctx, j.source, hub.Stock(j.cluster)); err != nil {
 		return err
 	}
 	for key, object := range p.unused {
@@ -96,13 +104,34 @@ func (p *Preview) render(ctx context.Context, j job, deployed []*hub.Work) (r re
 	}
 	in := source.NewInput(j.addon, j.cluster, j.hosting, j.configs)
 	in.Deployed = func(context.Context) ([]*hub.Work, error) { return deployed, nil }
+	in.TakeOver, in.Recreate = p.definition.Annotations[api.TakeOverAnnotation] == "true", p.definition.Annotations[api.RecreateAnnotation] == "true"
+	if in.WorkSizeLimit = p.sizeLimit; hub.Stock(j.cluster) {
+		in.ClusterScoped = works.ClusterScoped(summaries(deployed))
+	}
 	if r.Output, err = j.source.Render(ctx, in); err != nil {
 		return r, err
 	}
+	r.Warnings = slices.Concat(j.warnings, r.Ignored, r.Warnings)
+	if charts, ok := j.source.(*chart.Source); ok {
+		if r.remote, err = charts.OnCluster(ctx, in); err != nil {
+			return r, err
+		}
+	}
+	if p.managed != nil && r.remote == nil {
+		return r, errors.New("--managed-context is only for a chart with renderOn: Cluster")
+	}
 	r.bundle, err = works.NewBundle(in, r.Output, works.Options{
-		SizeLimit: p.sizeLimit, Health: j.source.Describe().Health, RolloutFeedback: !hub.Stock(j.cluster),
+		SizeLimit: p.sizeLimit, Health: j.source.Describe().Health, RolloutFeedback: true,
 	})
 	return r, err
+}
+
+func summaries(deployed []*hub.Work) []*works.Work {
+	existing := make([]*works.Work, len(deployed))
+	for i, work := range deployed {
+		existing[i], _ = works.Summarize(work)
+	}
+	return existing
 }
 
 // deployed returns the add-on's works, without others that bear its label.
@@ -117,23 +146,66 @@ func (p *Preview) deployed(ctx context.Context, j job) ([]*hub.Work, error) {
 // Render returns the objects for the cluster in scope, hooks included, in their
 // source's order and with the values of Secrets hidden.
 func (p *Preview) Render(ctx context.Context) (objects []*unstructured.Unstructured, warnings []string, err error) {
-	j, err := p.prepare(ctx, p.clusters[p.scope.Cluster])
+	r, err := p.objects(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if warnings, err = p.ignored(); err != nil {
-		return nil, nil, err
+	if err := p.check(r); err != nil {
+		return nil, nil, fmt.Errorf("%s would refuse %s: %w", p.scope.Cluster, p.scope.AddOn, err)
+	}
+	for _, object := range r.objects {
+		hideSecrets(nil, object)
+	}
+	return r.objects, r.warnings, nil
+}
+
+// Values returns the values that the cluster in scope gives its chart, and their origins.
+func (p *Preview) Values(ctx context.Context) ([]chart.Origin, error) {
+	j, err := p.prepare(ctx, p.clusters[p.scope.Cluster])
+	if err := cmp.Or(err, j.err); err != nil {
+		return nil, err
+	}
+	charts, ok := j.source.(*chart.Source)
+	if !ok {
+		return nil, fmt.Errorf("%s is not a chart, so it has no values", p.scope.AddOn)
+	}
+	return charts.Origins(ctx, source.NewInput(j.addon, j.cluster, j.hosting, j.configs))
+}
+
+func (p *Preview) objects(ctx context.Context) (result, error) {
+	j, err := p.prepare(ctx, p.clusters[p.scope.Cluster])
+	if err != nil {
+		return result{}, err
+	}
+	warnings, err := p.ignored()
+	if err != nil {
+		return result{}, err
 	}
 	deployed, err := p.deployed(ctx, j)
 	if err != nil {
-		return nil, nil, err
+		return result{}, err
 	}
 	r, err := p.render(ctx, j, deployed)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s/%s cannot be rendered: %w", p.scope.Cluster, p.scope.AddOn, err)
+	var f forecast
+	if err == nil && r.remote != nil {
+		f, err = p.foresee(ctx, j, r.remote)
 	}
+	switch warnings = append(warnings, r.Warnings...); {
+	case err != nil:
+		return result{}, fmt.Errorf("%s/%s cannot be rendered: %w", p.scope.Cluster, p.scope.AddOn, err)
+	case r.remote == nil:
+		return result{j, r.objects(), warnings, r.Files}, nil
+	case !p.offline:
+		f.runs = nil
+		warnings = append(warnings, f.warnings()...)
+	}
+	return result{j, slices.Concat(f.after, f.hooks), warnings, f.files.Of}, nil
+}
+
+// objects returns copies of what the works and the steps would hold.
+func (r rendering) objects() (objects []*unstructured.Unstructured) {
 	all := []*hub.Work{r.bundle.HookWork(works.Managed), r.bundle.HookWork(works.Hosting)}
-	for _, write := range r.bundle.Plan(nil, true).Writes {
+	for _, write := range r.bundle.Plan(nil, true).AllWrites() {
 		all = append(all, write.Work)
 	}
 	order := map[works.ID]int{}
@@ -141,13 +213,10 @@ func (p *Preview) Render(ctx context.Context) (objects []*unstructured.Unstructu
 		order[works.IDOf(object)] = i
 	}
 	for _, work := range all {
-		for _, object := range manifests(work) {
-			hideSecrets(nil, object)
-			objects = append(objects, object)
-		}
+		objects = append(objects, hub.Manifests(work)...)
 	}
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return order[works.IDOf(a)] - order[works.IDOf(b)] })
-	return append(objects, r.stepObjects()...), append(warnings, r.Warnings...), nil
+	return append(objects, r.stepObjects()...)
 }
 
 // stepObjects returns the objects that only the source's steps have, as they run.
@@ -160,9 +229,7 @@ func (r rendering) stepObjects() (objects []*unstructured.Unstructured) {
 		for _, object := range step.Objects {
 			if id := works.IDOf(object); !seen[id] {
 				seen[id] = true
-				object = object.DeepCopy()
-				hideSecrets(nil, object)
-				objects = append(objects, object)
+				objects = append(objects, object.DeepCopy())
 			}
 		}
 	}
@@ -182,19 +249,12 @@ func (r rendering) hookWarning(addon *hub.AddOn) []string {
 			}
 		}
 	}
+	return wouldRun(names)
+}
+
+func wouldRun(names []string) []string {
 	if len(names) == 0 {
 		return nil
 	}
 	return []string{"These hooks would run: " + strings.Join(names, ", ") + "."}
-}
-
-// manifests leaves out any that does not parse, as the deployer prunes it.
-func manifests(work *hub.Work) (objects []*unstructured.Unstructured) {
-	for _, manifest := range work.Spec.Workload.Manifests {
-		object := &unstructured.Unstructured{}
-		if utiljson.Unmarshal(manifest.Raw, &object.Object) == nil && object.Object != nil {
-			objects = append(objects, object)
-		}
-	}
-	return objects
 }

@@ -43,8 +43,8 @@ func hideWithin(old, next any) {
 		}
 		// A Secret that was exported from a cluster holds a copy of itself.
 		hide(annotations(oldFields), annotations(nextFields), corev1.LastAppliedConfigAnnotation)
-		return
 	}
+	// Beside a Secret too: the other version may be a List that wraps one.
 	for _, name := range keys(oldFields, nextFields) {
 		hideWithin(oldFields[name], nextFields[name])
 	}

@@ -5,11 +5,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"pennant.dev/pennant/cli/internal/fleet"
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/cli/internal/inputs"
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/api/v1alpha1"
+	"pennant.dev/pennant/libs/verdict"
 	"pennant.dev/pennant/services/addon-deploy/config"
 	"pennant.dev/pennant/services/addon-deploy/install"
 )
@@ -32,6 +40,16 @@ type Report struct {
 	Done    int       `json:"done"`
 	Failed  []Laggard `json:"failed"`
 	Waiting []Laggard `json:"waiting"`
+	// Rollout is the status of the add-on's AddOnRollout, if it has one. Cause says why
+	// that has stopped, or cannot be relied on.
+	Rollout *v1alpha1.AddOnRolloutStatus `json:"rollout,omitempty"`
+	Cause   string                       `json:"cause,omitempty"`
+
+	now time.Time
+	// outdated is true while the end that Rollout tells of may be that of the change before.
+	outdated bool
+	// selector is the add-on's, if that gives it to no cluster.
+	selector string
 }
 
 // Laggard is a cluster where the latest version does not run.
@@ -44,13 +62,16 @@ type Laggard struct {
 // Measure judges every cluster that has the add-on, or that a selector owes it to.
 func Measure(ctx context.Context, s fleet.Snapshot, store *inputs.Store) (Report, error) {
 	r := Report{AddOn: s.AddOn, Failed: []Laggard{}, Waiting: []Laggard{}}
-	definition, installed := s.Definition(), map[string]bool{}
+	definition, installed, removals := s.Definition(), map[string]bool{}, s.Removals()
 	for addon, cluster := range s.Installed {
 		installed[addon.Namespace] = true
 		if addon.DeletionTimestamp != nil {
 			continue
 		}
-		f := facts{addon: addon, cluster: cluster, definition: definition, now: s.Now}
+		f := facts{addon: addon, cluster: cluster, definition: definition, leaving: removals[types.NamespacedName{Namespace: addon.Namespace, Name: addon.Name}], now: s.Now}
+		if rollout := s.RolloutOf(s.AddOn); rollout != nil {
+			f.behind = verdict.RevisionOf(addon.Status.Conditions).Number != rollout.Status.Revision
+		}
 		if err := f.readConfigs(ctx, store); err != nil {
 			return r, err
 		}
@@ -64,6 +85,15 @@ func Measure(ctx context.Context, s fleet.Snapshot, store *inputs.Store) (Report
 		for _, cluster := range s.Clusters {
 			if selector != nil && !installed[cluster.Name] && hub.Standalone(cluster) && selector.Installs(cluster) {
 				r.add(notInstalled(cluster, definition))
+			}
+		}
+	}
+	if definition != nil && r.Total == 0 {
+		r.selector = definition.Annotations[api.ClusterSelectorAnnotation]
+		// Nothing is going to install it.
+		for _, v := range fleet.JudgeDefinition(definition, slices.ContainsFunc(s.Clusters, hub.Stock)) {
+			if v.Trouble == verdict.SettingIgnored {
+				return r, fmt.Errorf("no cluster has %s: %s", s.AddOn, v.Message)
 			}
 		}
 	}
@@ -94,7 +124,7 @@ func (r *Report) add(result Result, why Laggard) {
 }
 
 func (f *facts) readConfigs(ctx context.Context, store *inputs.Store) error {
-	source, refs, err := store.Resolve(ctx, f.definition, f.addon)
+	source, refs, err := store.Resolve(ctx, f.definition, f.addon, f.cluster)
 	if err != nil {
 		return err
 	}
@@ -110,6 +140,8 @@ func (f *facts) readConfigs(ctx context.Context, store *inputs.Store) error {
 		c, err := store.Config(ctx, ref)
 		switch {
 		case ref.Inherited, errors.Is(err, inputs.ErrForeign): // Status tells nothing of the one, and we cannot hash the other.
+		case apierrors.IsForbidden(err):
+			f.configs = append(f.configs, config.Config{Ref: ref})
 		case err != nil:
 			return err
 		case c == nil:

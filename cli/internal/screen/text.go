@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"pennant.dev/pennant/libs/conditions"
 )
 
 // escapeSequence matches a terminal's CSI and OSC sequences, whose arguments
@@ -33,13 +35,16 @@ func Clean(text string) string {
 
 func steers(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
-// Shorten cuts text to at most limit characters.
-func Shorten(text string, limit int) string {
+// Truncate cuts text to at most limit characters. For a message, use [Abridge].
+func Truncate(text string, limit int) string {
 	if runes := []rune(text); len(runes) > limit {
 		return string(runes[:limit-1]) + "…"
 	}
 	return text
 }
+
+// Abridge cuts a message to about limit characters, and keeps its cause.
+func Abridge(message string, limit int) string { return conditions.Shorten(message, limit) }
 
 // Number writes n with its thousands set apart.
 func Number(n int) string {

@@ -7,10 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
+	"pennant.dev/pennant/cli/internal/fleet"
 	"pennant.dev/pennant/cli/internal/health"
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/cli/internal/screen"
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/readiness"
+	"pennant.dev/pennant/libs/verdict"
 	"pennant.dev/pennant/services/addon-deploy/source"
 )
 
@@ -38,7 +41,7 @@ func (e Evidence) configs() (links []Link) {
 		}
 		links = append(links, link)
 	}
-	if fault := health.Fault(e.AddOn); fault != nil && !missing {
+	if fault := verdict.Fault(e.AddOn); fault != nil && !missing {
 		switch fault.Type {
 		case api.ManagedCondition, addonv1alpha1.ManagedClusterAddOnConditionConfigured, addonv1alpha1.ManagedClusterAddOnHostingClusterValidity:
 			links = append(links, Link{Kind: Configs, Subject: fault.Reason}.is(Broken, fault.Message,
@@ -51,15 +54,18 @@ func (e Evidence) configs() (links []Link) {
 func (e Evidence) render() []Link {
 	link := Link{Kind: Render}
 	for _, kind := range []string{addonv1alpha1.ManagedClusterAddOnManifestApplied, addonv1alpha1.ManagedClusterAddOnHostingManifestApplied} {
-		c := health.FalseCondition(e.AddOn.Status.Conditions, kind)
+		c := verdict.FalseCondition(e.AddOn.Status.Conditions, kind)
 		if c == nil || c.Reason != addonv1alpha1.AddonManifestAppliedReasonWorkApplyFailed {
 			continue
 		}
-		advice := Advice{"Correct the source. To try a fix before you apply it:", "kubectl pennant render " + e.target() + " -f FILE"}
+		advice := Advice{"Create or correct what that names, on the hub. To try a fix before you apply it:", "kubectl pennant render " + e.target() + " -f FILE"}
 		if strings.HasPrefix(c.Message, "failed to apply manifestWork") || !e.Rendered {
 			advice = Advice{Text: "Read the log of the add-on's deployer on the hub. What is deployed stays as it is meanwhile."}
 		}
-		return []Link{link.is(Broken, strings.TrimPrefix(c.Message, "failed to get manifest from agent interface: "), advice)}
+		return []Link{link.is(Broken, health.Gist(c.Message), advice)}
+	}
+	if pending := verdict.FalseCondition(e.AddOn.Status.Conditions, api.RenderedCondition); pending != nil {
+		return []Link{link.is(Waiting, pending.Message, Advice{Text: "It goes on by itself once that is there. What is deployed stays as it is meanwhile."})}
 	}
 	objects := 0
 	for _, work := range e.Works {
@@ -68,6 +74,8 @@ func (e Evidence) render() []Link {
 	switch {
 	case len(e.Works) > 0:
 		return []Link{link.is(OK, screen.Count(objects, "object")+" in "+screen.Count(len(e.Works), "work"))}
+	case e.WorksHidden:
+		return nil
 	case e.AddOn.DeletionTimestamp != nil || e.judgedByLease() && !e.Rendered:
 		return nil // The agent gets to its cluster by other means.
 	case meta.IsStatusConditionTrue(e.AddOn.Status.Conditions, addonv1alpha1.ManagedClusterAddOnManifestApplied):
@@ -112,16 +120,34 @@ func (e Evidence) lease() []Link {
 }
 
 // verdict is the last link, and so the cause of whatever no other explains.
-func (e Evidence) verdict(v health.Verdict) Link {
+func (e Evidence) verdict(v verdict.Verdict) Link {
 	link := Link{Kind: Verdict, Subject: v.Reason}
 	conditions := Advice{"Read all of the add-on's conditions:", screen.Command("kubectl", "describe", "managedclusteraddon", e.AddOn.Name, "-n", e.Cluster.Name)}
 	switch {
-	case v.State == health.Deleting && v.Reason == "Deleting":
+	case v.State == verdict.Deleting && v.Reason == "Deleting":
 		return link.is(Waiting, "held by "+strings.Join(e.AddOn.Finalizers, ", "), Advice{Text: "If this lasts, see that the controller behind each finalizer runs."})
-	case v.State == health.Deleting && v.Problem, v.State == health.Failing:
+	case e.Gone && v.Problem():
+		return link.is(Broken, v.Message)
+	case v.Problem() && v.Trouble != verdict.Unjudged && !v.OfCluster:
 		return link.is(Broken, v.Message, conditions)
-	case v.State == health.Deleting, v.Problem:
+	case v.State == verdict.Deleting, v.Problem():
 		return link.is(Waiting, v.Message, conditions)
+	case v.Progress == readiness.UnderWay:
+		_, why := verdict.ProgressOf(e.AddOn)
+		link.Subject = why.Reason
+		return link.is(Waiting, why.Message, conditions)
 	}
 	return link.is(OK, v.Message)
+}
+
+// definition lists what is wrong with the add-on for the whole fleet.
+func (e Evidence) definition() (links []Link) {
+	if e.Definition == nil {
+		return nil
+	}
+	for _, v := range fleet.JudgeDefinition(e.Definition, e.Cluster.Cluster != nil && hub.Stock(e.Cluster.Cluster)) {
+		links = append(links, Link{Kind: Configs, Subject: v.Reason}.is(Broken, v.Message,
+			Advice{"Correct the ClusterManagementAddOn, as the message says:", screen.Command("kubectl", "edit", "clustermanagementaddon", e.AddOn.Name)}))
+	}
+	return links
 }

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
-	"pennant.dev/pennant/cli/internal/health"
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/cli/internal/screen"
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
 	"pennant.dev/pennant/libs/heartbeat"
+	"pennant.dev/pennant/libs/verdict"
 )
 
 // clockSlack allows for times that are known only to the second.
@@ -21,9 +20,8 @@ func (e Evidence) heartbeat(site Site) Link {
 	if site.Cluster == nil {
 		return link.is(Broken, "is not a cluster of this hub", Advice{"Check the name, or join the cluster:", "kubectl pennant join --help"})
 	}
-	if expires, known := hub.CredentialExpiry(site.Cluster); known && !expires.After(e.Now) {
-		return link.is(Broken, "has a hub credential that expired "+screen.Age(expires, e.Now)+" ago",
-			Advice{"Renew it:", "kubectl pennant join " + site.Name + " --managed-context CONTEXT"})
+	if detail, advice := e.identity(site.Cluster); detail != "" {
+		return link.is(Broken, detail, advice...)
 	}
 	agent := []Advice{
 		{"See that " + site.Name + " is up, and that addon-lease runs there:", podsOf("addon-lease")},
@@ -73,12 +71,14 @@ func (e Evidence) services() (links []Link) {
 		onHub(hub.Deployer)
 	}
 	for _, site := range []Site{e.Cluster, e.Host} {
-		if site.Cluster == nil || !hub.Available(site.Cluster) || e.AddOn != nil && len(e.Works) == 0 {
+		if site.Cluster == nil || !hub.Available(site.Cluster) {
 			continue
 		}
-		if health.FalseCondition(site.Cluster.Status.Conditions, api.WorkStatusAvailable) != nil {
-			links = append(links, Link{Kind: Service, Subject: "work-status"}.is(Broken, "is not running on "+site.Name,
-				Advice{"On " + site.Name + ", see why it has no ready pod:", podsOf("work-status")}))
+		for _, agent := range [][2]string{{"work-status", api.WorkStatusAvailable}, {"work-apply", api.WorkApplyAvailable}} {
+			if verdict.FalseCondition(site.Cluster.Status.Conditions, agent[1]) != nil {
+				links = append(links, Link{Kind: Service, Subject: agent[0]}.is(Broken, "is not running on "+site.Name,
+					Advice{"On " + site.Name + ", see why it has no ready pod:", podsOf(agent[0])}))
+			}
 		}
 	}
 	return links
@@ -93,18 +93,29 @@ func (e Evidence) site(namespace string) Site {
 }
 
 // blind reports whether what the cluster last said may no longer be so.
-func (s Site) blind() bool { return s.Cluster == nil || health.OfCluster(s.Cluster).Problem }
+func (s Site) blind() bool {
+	return s.Cluster == nil || !hub.Available(s.Cluster) || verdict.FalseCondition(s.Cluster.Status.Conditions, api.WorkStatusAvailable) != nil
+}
 
 func (e Evidence) warnings() []string {
 	warnings := []string{}
 	if e.Cluster.Cluster != nil {
-		if expires, known := hub.CredentialExpiry(e.Cluster.Cluster); known && expires.After(e.Now) && expires.Sub(e.Now) < hub.ExpiryNotice {
+		if expires, known := hub.CredentialExpiry(e.Cluster.Cluster); known && !api.RenewsItself(e.Cluster.Cluster) && expires.After(e.Now) && expires.Sub(e.Now) < hub.ExpiryNotice {
 			warnings = append(warnings, fmt.Sprintf(`The hub credential of %s expires in %s. To renew it, run "kubectl pennant join" again.`,
 				e.Cluster.Name, screen.Age(e.Now, expires)))
 		}
+		if c := conditions.Get(e.Cluster.Cluster.Status.Conditions, api.UnknownToHubCondition); c.Type != "" {
+			warnings = append(warnings, c.Message)
+		}
+		if c := verdict.FalseCondition(e.Cluster.Cluster.Status.Conditions, api.ClaimsReported); c != nil {
+			warnings = append(warnings, c.Message)
+		}
+	}
+	if e.WorksHidden {
+		warnings = append(warnings, "You may not read ManifestWorks, so the add-on's objects are not listed. Its verdict names the cause.")
 	}
 	if e.AddOn != nil {
-		if c := meta.FindStatusCondition(e.AddOn.Status.Conditions, api.RenderWarningCondition); c != nil {
+		for _, c := range verdict.Warnings(e.AddOn) {
 			warnings = append(warnings, c.Message)
 		}
 	}

@@ -5,8 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"pennant.dev/pennant/cli/internal/health"
 	"pennant.dev/pennant/cli/internal/screen"
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/heartbeat"
+	"pennant.dev/pennant/libs/readiness"
+	"pennant.dev/pennant/libs/verdict"
 )
 
 // What a report leaves out unless it is wide.
@@ -25,11 +28,11 @@ func (r Report) Draw(now time.Time, wide bool) *screen.Page {
 	page.Gap()
 	for _, link := range r.Chain {
 		link.draw(page, string(link.Kind), "", wide)
-		objects, hidden := link.Objects, 0
-		if len(objects) > maxObjects && !wide {
-			objects = slices.DeleteFunc(slices.Clone(objects), Link.dull)
-			hidden = len(link.Objects) - len(objects)
+		objects := link.Objects
+		if !wide {
+			objects = link.Notable()
 		}
+		hidden := len(link.Objects) - len(objects)
 		for i, object := range objects {
 			branch := "├ "
 			if i == len(objects)-1 && hidden == 0 {
@@ -51,37 +54,78 @@ func (r Report) Draw(now time.Time, wide bool) *screen.Page {
 			page.Suggest(advice.Command)
 		}
 	}
-	var traces [][]screen.Span
-	for _, trace := range [][2]string{{"Trace of the last change", r.Traces.LastChange}, {"Trace of the last rollout", r.Traces.Rollout}} {
-		if trace[1] != "" {
-			traces = append(traces, []screen.Span{screen.Faint.Text(trace[0]), screen.Faint.Text(trace[1])})
-		}
-	}
-	if len(traces) > 0 {
-		page.Gap()
-		page.Table(0, traces)
-		if r.Traces.Rollout == "" { // Only a rollout shows that tracing is on.
-			page.Line(screen.Faint.Text("It exists if tracing was on."))
-		}
-	}
+	r.Traces.draw(page)
 	return page
 }
 
-func (r Report) drawHeadline(page *screen.Page, now time.Time) {
+func (t Traces) draw(page *screen.Page) {
+	if t.LastChange+t.Rollout == "" {
+		return
+	}
+	page.Gap()
+	show := func(of, id, link string) {
+		if id != "" {
+			page.Line(screen.Faint.Textf("Trace of the last %-7s  %s", of, id))
+		}
+		if link != "" {
+			page.Line(screen.Space(2), screen.Plain.Text(link))
+		}
+	}
+	show("change", t.LastChange, t.LastChangeURL)
+	if t.Rollout != t.LastChange {
+		show("rollout", t.Rollout, t.RolloutURL)
+	}
+	if !t.tracingSeen {
+		page.Line(screen.Faint.Text("Your tracing backend has it only if the services export traces."))
+	}
+}
+
+// Headline says how the subject stands, in words that follow its name.
+func (r Report) Headline() string {
+	_, state := r.headline()
+	return state
+}
+
+// unheard says why the hub hears nothing of a cluster, by the reason of the verdict.
+var unheard = map[string]string{
+	string(api.AwaitingAcceptance): "waits to be accepted",
+	string(api.CutOff):             "is cut off",
+	string(api.Revoked):            "is revoked",
+	verdict.NoHeartbeatYet:         "has never reported",
+	heartbeat.ReasonLost:           "is lost",
+}
+
+func (r Report) headline() (screen.Style, string) {
 	style, state := screen.Yellow, "has unknown health"
 	switch r.Verdict.State {
-	case health.Available:
+	case verdict.Available:
 		style, state = screen.Green, "is available"
 		if !r.Healthy {
 			style, state = screen.Yellow, "shows as available, but not all is well"
 		}
-	case health.Failing:
+	case verdict.Degraded:
+		state = "is available, and degraded"
+	case verdict.Failing:
 		style, state = screen.Red, "is failing"
-	case health.Deleting:
+		if r.Verdict.Progress == readiness.Failed && (r.Verdict.Health == readiness.Serving || r.Verdict.Health == readiness.Degraded) {
+			state = "is failing: it is available, but its latest version has failed"
+		}
+	case verdict.Deleting:
 		state = "is being deleted"
+	case verdict.Unknown:
+		if cause, ok := unheard[r.Verdict.Reason]; ok && r.AddOn == "" {
+			state = cause
+		} else if ok {
+			state = "cannot be judged: its cluster " + cause
+		}
 	}
+	return style, state
+}
+
+func (r Report) drawHeadline(page *screen.Page, now time.Time) {
+	style, state := r.headline()
 	spans := []screen.Span{screen.Bold.Text(strings.TrimSuffix(r.Cluster+"/"+r.AddOn, "/")), screen.Space(1), style.Text(state)}
-	if !r.Verdict.Since.IsZero() && (r.Healthy || r.Verdict.State != health.Available) {
+	if !r.Verdict.Since.IsZero() && (r.Healthy || r.Verdict.State != verdict.Available) {
 		spans = append(spans, screen.Faint.Textf(" (for %s)", screen.Age(r.Verdict.Since, now)))
 	}
 	page.Line(spans...)
@@ -100,11 +144,22 @@ func (r Report) drawNotes(page *screen.Page) {
 		page.Gap()
 	}
 	for _, note := range notes {
-		page.Item(screen.Warning, screen.Plain.Text(screen.Shorten(note, maxDetail)))
+		page.Item(screen.Warning, screen.Plain.Text(screen.Abridge(note, maxDetail)))
 	}
 }
 
 var staleMark = screen.Faint.Text("~")
+
+// IsCause reports whether the link is the report's cause.
+func (l Link) IsCause() bool { return l.cause }
+
+// Notable returns the link's objects or, if they are many, those with something to tell.
+func (l Link) Notable() []Link {
+	if len(l.Objects) <= maxObjects {
+		return l.Objects
+	}
+	return slices.DeleteFunc(slices.Clone(l.Objects), Link.dull)
+}
 
 // dull is true of an object with nothing to tell.
 func (l Link) dull() bool { return (l.State == OK || l.State == Stale) && l.Detail == "" }
@@ -116,6 +171,8 @@ func (l Link) draw(page *screen.Page, kind, branch string, wide bool) {
 		mark = screen.Bad
 	case Waiting:
 		mark = screen.Unsure
+	case Noted:
+		mark = screen.Warning
 	case Stale:
 		mark, style = staleMark, screen.Faint
 	}
@@ -127,7 +184,7 @@ func (l Link) draw(page *screen.Page, kind, branch string, wide bool) {
 	}
 	detail := l.Detail
 	if !wide {
-		detail = screen.Shorten(detail, maxDetail)
+		detail = screen.Abridge(detail, maxDetail)
 	}
 	separator := " "
 	if l.Kind == Verdict && (l.cause || wide) {

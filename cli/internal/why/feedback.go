@@ -8,45 +8,52 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/cli/internal/screen"
+	"pennant.dev/pennant/libs/readiness"
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
-// workload puts an object's feedback into words. It shows where a verdict came
-// from, and never replaces it: the chain ends in the add-on's own condition.
-func workload(object works.Object) (State, string) {
-	number := func(names ...string) (int64, bool) {
-		for _, name := range names {
-			if value, ok := object.Feedback.Integer(name); ok {
-				return value, true
-			}
+// standing puts into words how an applied object stands. It shows where a verdict
+// came from, and never replaces it: the chain ends in the add-on's own condition.
+func standing(object works.Object, report readiness.Report) (State, string) {
+	detail := values(object)
+	if ready, desired, counted := object.Pods(); counted {
+		detail = fmt.Sprintf("has %d of %d pods ready", ready, desired)
+	}
+	// Each message goes on from the object's name.
+	says := func(c readiness.Cause) string { return strings.TrimPrefix(c.Message, "it ") }
+	switch progress := report.ProgressCause; {
+	case report.Health == readiness.Unavailable, report.Health == readiness.Degraded:
+		if report.Progress == readiness.Failed && progress != report.HealthCause && !works.Runs(object.ID) {
+			return Broken, says(report.HealthCause) + "; its rollout has failed"
 		}
-		return 0, false
+		return Broken, says(report.HealthCause)
+	case report.Progress == readiness.Failed:
+		return Broken, join(detail, ", but ", says(progress))
+	case report.Health == readiness.Unknown:
+		return Waiting, says(report.HealthCause)
+	case report.Progress == readiness.UnderWay && progress.Reason == readiness.ReasonRollingOut && works.RollsOut(object.GroupKind):
+		return Waiting, join(detail, ", but ", "its latest version has not taken over")
+	case report.Progress == readiness.UnderWay:
+		return Waiting, join(detail, ", but ", says(progress))
 	}
-	wanted, counted := number(works.FeedbackDesired, "Replicas", "DesiredNumberScheduled")
-	if !counted || !works.RollsOut(object.GroupKind) {
-		return OK, values(object)
-	}
-	// Kubernetes leaves a count of zero out of a status.
-	ready, _ := number("ReadyReplicas", "NumberReady", works.FeedbackReady)
-	updated, _ := number(works.FeedbackUpdated)
-	current, _ := number(works.FeedbackCurrent)
-	_, versioned := number(works.FeedbackGeneration)
+	return OK, join(detail, "; ", report.ProgressCause.Message)
+}
 
-	detail := fmt.Sprintf("has %d of %d pods ready", ready, wanted)
-	switch {
-	case ready < wanted && (ready == 0 || object.GroupKind == works.DaemonSet):
-		return Broken, detail
-	case versioned && (updated < wanted || current > updated):
-		return Waiting, detail + ", but its latest version has not taken over"
+func join(first, separator, second string) string {
+	if first == "" || second == "" {
+		return first + second
 	}
-	return OK, detail
+	return first + separator + second
 }
 
 func values(object works.Object) string {
+	if object.GroupKind == readiness.ChartRelease {
+		return "" // Its feedback is its report.
+	}
 	var parts []string
 	for _, value := range object.Feedback {
 		if !strings.HasPrefix(value.Name, works.RolloutPrefix) {
-			parts = append(parts, value.Name+"="+screen.Shorten(text(value.Value), 60))
+			parts = append(parts, value.Name+"="+screen.Truncate(text(value.Value), 60))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -2,41 +2,75 @@ package why
 
 import (
 	"encoding/hex"
-	"regexp"
+	"errors"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"pennant.dev/pennant/cli/internal/hub"
-	"pennant.dev/pennant/libs/api"
 	"pennant.dev/pennant/libs/traceid"
 )
 
 // Traces are IDs to look up. A trace exists only if tracing was on and sampled it.
 type Traces struct {
-	// LastChange is the write that gave the add-on its present status.
+	// LastChange is the trace that gave the add-on its present status.
 	LastChange string `json:"lastChange,omitempty"`
-	// Rollout is the last change to what is deployed.
+	// Rollout is that of the last change to what is deployed. It may be the same.
 	Rollout string `json:"rollout,omitempty"`
+	// The URLs show each in a viewer, if one is configured. They are http or https.
+	LastChangeURL string `json:"lastChangeURL,omitempty"`
+	RolloutURL    string `json:"rolloutURL,omitempty"`
+
+	// tracingSeen is true if an object carries context, which only a traced service writes.
+	tracingSeen bool
 }
 
-var (
-	traceparent   = regexp.MustCompile(`^00-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}$`)
-	statusWriters = []string{hub.Deployer, hub.Healthcheck, "addon-lease"}
-)
+// Viewer is the address of a trace viewer, with a place for a trace's ID. The zero Viewer is none.
+type Viewer string
+
+const idPlace = "{traceId}"
+
+// ParseViewer takes an address with {traceId} in it, or else that of a Jaeger UI.
+func ParseViewer(address string) (Viewer, error) {
+	if address = strings.TrimSpace(address); address == "" {
+		return "", nil
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil {
+		return "", errors.New("the trace viewer's address must be an http or https URL with no password, such as https://jaeger.example/trace/" + idPlace +
+			": correct --trace-viewer or " + hub.TraceViewerVariable)
+	}
+	if !strings.Contains(address, idPlace) {
+		address = strings.TrimRight(address, "/") + "/trace/" + idPlace
+	}
+	return Viewer(address), nil
+}
+
+func (v Viewer) link(id string) string {
+	if id == "" {
+		return ""
+	}
+	return strings.ReplaceAll(string(v), idPlace, id)
+}
+
+var statusWriters = []string{hub.Deployer, hub.Healthcheck, "addon-lease"}
 
 func (e Evidence) traces() (t Traces) {
-	if lastWrittenByPennant(e.AddOn) {
+	t.LastChange = traceid.Latest(e.AddOn.Status.Conditions).Span.TraceID()
+	if t.tracingSeen = t.LastChange != ""; !t.tracingSeen && lastWrittenByPennant(e.AddOn) {
 		id, _ := traceid.Of(e.AddOn)
 		t.LastChange = hex.EncodeToString(id[:])
 	}
 	var latest time.Time
 	for _, work := range e.Works {
-		if match := traceparent.FindStringSubmatch(work.Annotations[api.TraceparentAnnotation]); match != nil && !specWritten(work).Before(latest) {
-			t.Rollout, latest = match[1], specWritten(work)
+		if span := traceid.Annotated(work); span.Valid() && !specWritten(work).Before(latest) {
+			t.Rollout, t.tracingSeen, latest = span.TraceID(), true, specWritten(work)
 		}
 	}
+	t.LastChangeURL, t.RolloutURL = e.Viewer.link(t.LastChange), e.Viewer.link(t.Rollout)
 	return t
 }
 

@@ -5,8 +5,12 @@ package why
 import (
 	"slices"
 
-	"pennant.dev/pennant/cli/internal/health"
+	"pennant.dev/pennant/cli/internal/fleet"
 	"pennant.dev/pennant/cli/internal/hub"
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/libs/readiness"
+	"pennant.dev/pennant/libs/verdict"
 )
 
 // Report is the output of "why". Its JSON is a public interface.
@@ -14,10 +18,10 @@ type Report struct {
 	Cluster string `json:"cluster"`
 	AddOn   string `json:"addon,omitempty"`
 	// Healthy is true if no link is broken or waited for.
-	Healthy bool           `json:"healthy"`
-	Paused  bool           `json:"paused"`
-	Verdict health.Verdict `json:"verdict"`
-	Chain   []Link         `json:"chain"`
+	Healthy bool            `json:"healthy"`
+	Paused  bool            `json:"paused"`
+	Verdict verdict.Verdict `json:"verdict"`
+	Chain   []Link          `json:"chain"`
 	// Cause is the first broken link or, if none is, the first that is waited for.
 	Cause    *Link    `json:"cause,omitempty"`
 	Advice   []Advice `json:"advice"`
@@ -46,6 +50,7 @@ const (
 	Heartbeat Kind = "Heartbeat"
 	Service   Kind = "Service"
 	Configs   Kind = "Config"
+	Needs     Kind = "Needs"
 	Render    Kind = "Render"
 	Work      Kind = "Work"
 	Hook      Kind = "Hook"
@@ -58,11 +63,13 @@ const (
 type State string
 
 // The states. A stale link held when it was last heard of, and cannot be heard of now.
+// A noted link is not as it should be, but the add-on's verdict does not rest on it.
 const (
 	OK      State = "OK"
 	Broken  State = "Broken"
 	Waiting State = "Waiting"
 	Stale   State = "Stale"
+	Noted   State = "Noted"
 )
 
 // Advice is something to try.
@@ -84,11 +91,16 @@ func Explain(e Evidence) Report {
 	}
 	r.Chain = append(r.Chain, e.services()...)
 	if e.AddOn == nil {
-		r.Verdict = health.OfCluster(e.Cluster.Cluster)
+		r.Verdict = verdict.OfCluster(e.Cluster.Cluster)
 	} else {
-		r.AddOn, r.Verdict, r.Traces = e.AddOn.Name, health.OfAddOn(e.AddOn, e.Cluster.Cluster, e.Now), e.traces()
+		r.AddOn, r.Verdict, r.Traces = e.AddOn.Name, e.judge(), e.traces()
 		r.Paused = hub.Frozen(e.AddOn, e.Definition)
-		r.Chain = slices.Concat(r.Chain, e.configs(), e.render(), e.works(), e.lease(), []Link{e.verdict(r.Verdict)})
+		evidence := e.works()
+		if !e.Gone {
+			evidence = slices.Concat(e.configs(), e.needs(), e.render(), evidence, e.lease())
+		}
+		conform(evidence, r.Verdict, conditions.Get(e.AddOn.Status.Conditions, api.ArrivedCondition).Type != "")
+		r.Chain = slices.Concat(r.Chain, evidence, e.definition(), []Link{e.verdict(r.Verdict)})
 	}
 	for _, state := range []State{Broken, Waiting} {
 		if cause := first(r.Chain, state); cause != nil {
@@ -99,6 +111,30 @@ func Explain(e Evidence) Report {
 	}
 	r.Healthy = r.Cause == nil
 	return r
+}
+
+func (e Evidence) judge() verdict.Verdict {
+	addon := e.AddOn
+	if e.Gone {
+		addon = nil
+	}
+	return fleet.Judge(addon, e.Cluster.Cluster, e.Works, e.Now)
+}
+
+// conform keeps the evidence from saying worse than the verdict that it explains,
+// so that "why" and "status" cannot disagree. If the add-on's deployer does not
+// tell how far its works have come, what they lack is still waited for.
+func conform(links []Link, v verdict.Verdict, followsWorks bool) {
+	for i := range links {
+		conform(links[i].Objects, v, followsWorks)
+		switch link := &links[i]; {
+		case link.State != Broken && link.State != Waiting, v.Problem() && v.Trouble != verdict.SettingIgnored:
+		case v.Progress == readiness.UnderWay, v.State == verdict.Deleting, !followsWorks:
+			link.State = Waiting
+		default:
+			link.State = Noted
+		}
+	}
 }
 
 // first prefers an object to the work that it breaks.

@@ -15,19 +15,19 @@ import (
 	"pennant.dev/pennant/services/addon-deploy/works"
 )
 
-// Holdings is what the hub has deployed to a cluster.
-type Holdings struct {
-	AddOns []Holding
+// Deliveries is what the hub has deployed to a cluster.
+type Deliveries struct {
+	AddOns []Delivery
 	// Works belong to no add-on.
-	Works []Holding
+	Works []Delivery
 	// Hosted are other clusters' add-ons that run on this one.
-	Hosted []Holding
+	Hosted []Delivery
 
 	works []*hub.Work
 }
 
-// Holding is an add-on or a work, and the number of objects that it delivers.
-type Holding struct {
+// Delivery is an add-on or a work, and the number of objects that it delivers.
+type Delivery struct {
 	Name    string
 	Objects int
 	Hooks   bool
@@ -35,18 +35,18 @@ type Holding struct {
 	addon *hub.AddOn
 }
 
-func holdingsOf(ctx context.Context, h *hub.Hub, cluster string) (Holdings, error) {
+func deliveriesOf(ctx context.Context, h *hub.Hub, cluster string) (Deliveries, error) {
 	addons, err := hub.List[*hub.AddOn](ctx, h.AddOns(cluster), metav1.ListOptions{})
 	if err != nil {
-		return Holdings{}, err
+		return Deliveries{}, err
 	}
-	var all Holdings
+	var all Deliveries
 	if all.works, err = hub.List[*hub.Work](ctx, h.Works(cluster), metav1.ListOptions{}); err != nil {
-		return Holdings{}, err
+		return Deliveries{}, err
 	}
 	for _, addon := range addons {
 		hooks := slices.ContainsFunc(addon.Finalizers, func(name string) bool { return strings.HasSuffix(name, "addon-pre-delete") })
-		all.AddOns = append(all.AddOns, Holding{Name: addon.Name, Hooks: hooks, addon: addon})
+		all.AddOns = append(all.AddOns, Delivery{Name: addon.Name, Hooks: hooks, addon: addon})
 	}
 	for _, work := range all.works {
 		list, name := &all.Works, work.Name
@@ -57,19 +57,19 @@ func holdingsOf(ctx context.Context, h *hub.Hub, cluster string) (Holdings, erro
 			list, name = &all.AddOns, owner.Name
 		}
 		if !slices.ContainsFunc(*list, named(name)) {
-			*list = append(*list, Holding{Name: name})
+			*list = append(*list, Delivery{Name: name})
 		}
 		(*list)[slices.IndexFunc(*list, named(name))].Objects += len(work.Spec.Workload.Manifests)
 	}
 	return all, nil
 }
 
-func named(name string) func(Holding) bool {
-	return func(h Holding) bool { return h.Name == name }
+func named(name string) func(Delivery) bool {
+	return func(d Delivery) bool { return d.Name == name }
 }
 
 // Host returns the cluster that hosts an add-on's agent, or "".
-func (h Holding) Host() string {
+func (h Delivery) Host() string {
 	if h.addon == nil {
 		return ""
 	}

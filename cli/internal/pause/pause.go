@@ -1,5 +1,5 @@
-// Package brake pauses and resumes add-ons, for the fleet or for some clusters.
-package brake
+// Package pause pauses and resumes add-ons, for the fleet or for some clusters.
+package pause
 
 import (
 	"cmp"
@@ -25,8 +25,8 @@ type Result struct {
 	Warnings  []string      `json:"warnings"`
 }
 
-// Set puts the brake on or off: on the add-on's definition if the scope is the
-// whole fleet, and otherwise on the add-on of each cluster in it. After a
+// Set pauses or resumes. It marks the add-on's definition if the scope is the
+// whole fleet, and otherwise the add-on of each cluster in it. After a
 // failure, the result still says what was changed.
 func Set(ctx context.Context, h *hub.Hub, scope fleet.Scope, paused bool) (Result, error) {
 	r := Result{Changed: []fleet.Pause{}, Unchanged: []fleet.Pause{}, Warnings: []string{}}
@@ -41,7 +41,7 @@ func Set(ctx context.Context, h *hub.Hub, scope fleet.Scope, paused bool) (Resul
 	var group errgroup.Group
 	var mu sync.Mutex
 	group.SetLimit(workers)
-	set := func(brake fleet.Pause, was bool, annotate func() error) {
+	set := func(pause fleet.Pause, was bool, annotate func() error) {
 		group.Go(func() error {
 			list := &r.Unchanged
 			if was != paused {
@@ -52,7 +52,7 @@ func Set(ctx context.Context, h *hub.Hub, scope fleet.Scope, paused bool) (Resul
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			*list = append(*list, brake)
+			*list = append(*list, pause)
 			return nil
 		})
 	}
@@ -84,7 +84,7 @@ func Set(ctx context.Context, h *hub.Hub, scope fleet.Scope, paused bool) (Resul
 	return r, err
 }
 
-// caveat says why the brake may not do what its user expects, or returns "".
+// caveat says why a pause may not do what its user expects, or returns "".
 func caveat(s fleet.Snapshot, paused, everywhere bool) string {
 	var held []string
 	for addon := range s.Installed {
