@@ -1,10 +1,13 @@
 package addonchart_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
@@ -14,8 +17,8 @@ import (
 func TestExample(t *testing.T) {
 	f, r := newFixture(t), newRepository(t)
 	f.name = "metrics-server"
-	chart := showValues.with(files{"Chart.yaml": "{apiVersion: v2, name: metrics-server, version: 3.13.0}"})
-	harness.Check(t, os.WriteFile(filepath.Join(r.dir, "metrics-server-3.13.0.tgz"), chart.archive(t), 0o600))
+	chart := showValues.With(files{"Chart.yaml": "{apiVersion: v2, name: metrics-server, version: 3.13.0}"})
+	harness.Check(t, os.WriteFile(filepath.Join(r.dir, "metrics-server-3.13.0.tgz"), chart.Archive(), 0o600))
 	newHelm(t, home).Run(t, "repo", "index", r.dir)
 	f.put("Secret", "example", "username", "fleet", "password", password, "ca.crt", r.ca())
 
@@ -28,7 +31,12 @@ func TestExample(t *testing.T) {
 	}
 	f.Hub.Apply(t, before+"    secretName: example\n    repository:\n      url: "+r.URL+"\n"+after)
 	f.Hub.Patch(t, ref.Cluster(f.Name), `metadata: {labels: {metrics-server: "on"}}`)
-	f.waitValues(`"replicas":2`)
+	sent := func(values string) {
+		harness.WaitFor(t, f.Hub, f.work(), func(work *unstructured.Unstructured) error {
+			return contains(fmt.Sprint(work.Object["spec"]), "kind:ChartRelease", "values:"+values)
+		})
+	}
+	sent(`{"replicas":2}`)
 	f.put("ConfigMap", "metrics-server."+f.Name, "values.yaml", "replicas: 3")
-	f.waitValues(`"replicas":3`)
+	sent(`{"replicas":3}`)
 }

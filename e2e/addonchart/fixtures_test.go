@@ -3,13 +3,9 @@
 package addonchart_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +20,7 @@ import (
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 	"pennant.dev/pennant/e2e/helm"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -43,9 +40,9 @@ const (
 // release's namespace all have one name.
 type fixture struct {
 	*harness.Cluster
-	t        *testing.T
-	name     string
-	deployer *harness.Service
+	t                 *testing.T
+	name              string
+	deployer, applier *harness.Service
 }
 
 // newFixture joins a cluster that has no agents to the shared hub.
@@ -72,7 +69,7 @@ func join(t *testing.T, c *harness.Cluster, deployer *harness.Service) *fixture 
 
 func (f *fixture) withAgents() *fixture {
 	f.t.Helper()
-	f.Start(f.t, "work-apply")
+	f.applier = f.Start(f.t, "work-apply")
 	f.Start(f.t, "work-status")
 	f.Managed.Simulate(f.t, f.name)
 	return f
@@ -102,50 +99,26 @@ func (f *fixture) record() ref.Object { return secret(home, "pennant-release."+f
 
 func secret(namespace, name string) ref.Object { return ref.To("v1", "Secret", namespace, name) }
 
-// files is a chart, by path. Its Chart.yaml may be left out.
-type files map[string]string
+type files = fixtures.Files
 
 // showValues is a chart whose one ConfigMap holds all of its values.
 var showValues = files{"templates/values.yaml": configMap("values", `json: {{ toJson .Values | quote }}`)}
-
-func (chart files) with(more files) files {
-	joined := maps.Clone(chart)
-	maps.Copy(joined, more)
-	return joined
-}
 
 func configMap(name, data string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\ndata:\n  " + strings.ReplaceAll(strings.TrimSpace(data), "\n", "\n  ") + "\n"
 }
 
-func (chart files) archive(t *testing.T) []byte {
-	t.Helper()
-	all := files{"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}"}.with(chart)
-	var archive bytes.Buffer
-	zipped := gzip.NewWriter(&archive)
-	writer := tar.NewWriter(zipped)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		harness.Check(t, writer.WriteHeader(&tar.Header{Name: "app/" + name, Mode: 0o644, Size: int64(len(all[name]))}))
-		_, err := writer.Write([]byte(all[name]))
-		harness.Check(t, err)
-	}
-	harness.Check(t, writer.Close())
-	harness.Check(t, zipped.Close())
-	return archive.Bytes()
-}
-
 // upload puts an archive into a ConfigMap, and returns the source that names it.
 func (f *fixture) upload(name string, archive []byte) string {
 	f.t.Helper()
-	f.Hub.Apply(f.t, `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, binaryData: {app.tgz: %s}}`,
-		home, name, base64.StdEncoding.EncodeToString(archive))
+	f.Hub.Put(f.t, fixtures.MakeConfigMap(home, name).BinaryData("app.tgz", archive))
 	return fmt.Sprintf("{configMap: {name: %s}}", name)
 }
 
 // deploy installs a chart, with further fields of the AddOnChart in flow style.
 func (f *fixture) deploy(chart files, fields string) {
 	f.t.Helper()
-	f.deployFrom(f.upload(f.name, chart.archive(f.t)), fields)
+	f.deployFrom(f.upload(f.name, chart.Archive()), fields)
 }
 
 func (f *fixture) deployFrom(source, fields string) {
@@ -154,20 +127,14 @@ func (f *fixture) deployFrom(source, fields string) {
 apiVersion: pennant.dev/v1alpha1
 kind: AddOnChart
 metadata: {name: %s}
-spec: {namespace: %[1]s, source: %s, %s}
----
-apiVersion: %s
-kind: ClusterManagementAddOn
-metadata: {name: %[1]s}
-spec:
-  supportedConfigs:
-  - {group: pennant.dev, resource: addoncharts, defaultConfig: {name: %[1]s}}`, f.name, source, fields, addonAPI)
+spec: {namespace: %[1]s, source: %s, %s}`, f.name, source, fields)
+	f.Hub.Put(f.t, fixtures.MakeDefinition(f.name).Chart(f.name))
 	f.install()
 }
 
 func (f *fixture) install() {
 	f.t.Helper()
-	f.Hub.Apply(f.t, `{apiVersion: %s, kind: ManagedClusterAddOn, metadata: {namespace: %s, name: %s}, spec: {}}`, addonAPI, f.Name, f.name)
+	f.Hub.Put(f.t, fixtures.MakeAddOn(f.Name, f.name))
 }
 
 // set patches the AddOnChart's spec.

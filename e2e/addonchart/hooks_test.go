@@ -104,7 +104,7 @@ func TestHooksRunInOrderOnceForEachRevision(t *testing.T) {
 	f := newLiveFixture(t)
 	ran := f.watchJobs()
 	const always = "pre-install,post-install,pre-upgrade,post-upgrade"
-	f.deploy(appChart.with(files{
+	f.deploy(appChart.With(files{
 		"crds/widget.yaml": f.crd("Widget", "Namespaced", ""),
 		"templates/hooks.yaml": job("alast", "pre-install", 10) + job("zfirst", "pre-install", -5) + job("both", "pre-upgrade, post-upgrade,pre-rollback", 0) +
 			job("after", "post-install", 0) + job("probe", "test", 0) +
@@ -146,7 +146,7 @@ func TestHooksRunInOrderOnceForEachRevision(t *testing.T) {
 func TestFailedHookHoldsTheUpgrade(t *testing.T) {
 	f := newLiveFixture(t)
 	ran := f.watchJobs()
-	f.deploy(appChart.with(files{"templates/hooks.yaml": job("seed", "post-install", 0) + job("migrate", "pre-upgrade", 0)}), "values: {edition: one, seed: broken}")
+	f.deploy(appChart.With(files{"templates/hooks.yaml": job("seed", "post-install", 0) + job("migrate", "pre-upgrade", 0)}), "values: {edition: one, seed: broken}")
 	f.waitRefused("/seed failed")
 	// The installation never ended, so this is another attempt at it.
 	f.set(`values: {seed: null}`)
@@ -169,7 +169,7 @@ func TestFailedHookHoldsTheUpgrade(t *testing.T) {
 func TestPreDeleteHooksWithoutRepairs(t *testing.T) {
 	f := newLiveFixture(t)
 	ran := f.watchJobs()
-	f.deploy(appChart.with(files{
+	f.deploy(appChart.With(files{
 		"templates/other.yaml": configMap("other", "a: b"),
 		"templates/hooks.yaml": job("wipe", "pre-delete", 2) + job("zdrain", "pre-delete", 1) + hookObject("v1", "ServiceAccount", "runner", "pre-delete", 0, ""),
 	}), "values: {zdrain: ignored, wipe: broken}")
@@ -184,7 +184,10 @@ func TestPreDeleteHooksWithoutRepairs(t *testing.T) {
 
 	f.finish("zdrain")
 	f.wait(f.addon(), "HookManifestCompleted", "False", "HookManifestFailed", "/wipe failed", "skip-pre-delete")
-	f.waitRan(ran, "zdrain wipe wipe")
+	harness.Eventually(t, func() error {
+		got := ran() // It goes on being retried.
+		return equal([]string{"zdrain", "wipe", "wipe"}, got[:min(len(got), 3)])
+	})
 	f.set(`skipHooks: [wipe], values: {zdrain: null}`)
 	f.Hub.WaitGone(t, f.addon())
 	f.Managed.WaitGone(t, ref.ConfigMap(f.name, "other"))
@@ -193,7 +196,7 @@ func TestPreDeleteHooksWithoutRepairs(t *testing.T) {
 
 func TestHookThatCannotRunIsRefusedByName(t *testing.T) {
 	f := newFixture(t)
-	f.deploy(appChart.with(files{"templates/hooks.yaml": job("sweep", "post-delete", 0) + job("undo", "pre-rollback", 0) + job("odd", "crd-install", 0)}), "")
+	f.deploy(appChart.With(files{"templates/hooks.yaml": job("sweep", "post-delete", 0) + job("undo", "pre-rollback", 0) + job("odd", "crd-install", 0)}), "")
 	f.waitRefused("Job/sweep (post-delete)", "Job/undo (pre-rollback)", "Job/odd (crd-install)", "skipHooks")
 	harness.Check(t, f.Hub.CheckGone(t.Context(), f.work()))
 	f.set(`skipHooks: [post-delete, Job/undo, odd]`)

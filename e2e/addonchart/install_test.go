@@ -102,7 +102,7 @@ func TestNothingIsLost(t *testing.T) {
 		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", annotations: {helm.sh/resource-policy: keep}}}\n---\n"
 	}
 	claim := func(name string) string {
-		return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: " + name + "}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n---\n"
+		return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: " + name + ", annotations: {pennant.dev/readiness: ignore}}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n---\n"
 	}
 	f.deploy(files{
 		"crds/widget.yaml":   f.crd("Widget", "Namespaced", ""),
@@ -135,9 +135,8 @@ func TestNothingIsLost(t *testing.T) {
 func TestLargeCRD(t *testing.T) {
 	f := newLiveFixture(t)
 	f.deploy(files{"crds/widget.yaml": f.crd("Widget", "Namespaced", strings.Repeat("Words. ", 80_000))}, "")
-	f.waitRefused("widgets."+f.name, "stripCRDDescriptions")
-	f.set(`stripCRDDescriptions: true`)
 	f.waitCompleted()
+	f.wait(f.addon(), "pennant.dev/RenderWarning", "True", "", "widgets."+f.name, "renderOn: Cluster")
 	versions, _, _ := unstructured.NestedSlice(f.live(f.widgetCRD()).Object, "spec", "versions")
 	properties, _, _ := unstructured.NestedMap(versions[0].(map[string]any), "schema", "openAPIV3Schema", "properties")
 	harness.Check(t, equal(map[string]any{"description": map[string]any{"type": "string"}}, properties))
@@ -155,7 +154,7 @@ func TestHostedChart(t *testing.T) {
 	f := newFixture(t)
 	host := join(t, f.Hub.Join(t, nil), f.deployer)
 	host.reportVersion("v1.31.2")
-	f.deploy(showValues.with(files{
+	f.deploy(showValues.With(files{
 		"templates/agent.yaml": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: agent, annotations: {" + addonGroup + "/hosted-manifest-location: hosting}}}",
 	}), "")
 	f.Hub.Patch(t, f.addon(), `metadata: {annotations: {%s/hosting-cluster-name: %s}}`, addonGroup, host.Name)

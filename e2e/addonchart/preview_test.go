@@ -28,7 +28,7 @@ func (f *fixture) pennant(stdin string, code int, args string, texts ...string) 
 
 func TestRenderAndDiff(t *testing.T) {
 	f := newLiveFixture(t)
-	chart := generating.with(files{
+	chart := generating.With(files{
 		"templates/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {token: hunter2}}",
 		"templates/hooks.yaml":  job("migrate", "pre-install,pre-upgrade", 0),
 	})
@@ -44,7 +44,7 @@ func TestRenderAndDiff(t *testing.T) {
 	}
 
 	// The hub has not stored this version, so the CLI fetches it.
-	next := f.upload(f.name+"-next", chart.with(files{"templates/new.yaml": configMap("new", "a: b")}).archive(t))
+	next := f.upload(f.name+"-next", chart.With(files{"templates/new.yaml": configMap("new", "a: b")}).Archive())
 	file := fmt.Sprintf("{apiVersion: pennant.dev/v1alpha1, kind: AddOnChart, metadata: {name: %s}, spec: {namespace: %[1]s, source: %s, valuesFrom: [{kind: Secret, name: given}]}}\n---\n"+
 		"{apiVersion: v1, kind: Secret, metadata: {name: given}, stringData: {values.yaml: 'edition: two'}}", f.name, next)
 	f.keepsWork(func() {

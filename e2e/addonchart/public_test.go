@@ -16,26 +16,45 @@ import (
 	"pennant.dev/pennant/e2e/harness"
 )
 
+func publicCharts(t *testing.T) (dir string) {
+	if dir = os.Getenv("PENNANT_PUBLIC_CHARTS"); dir == "" {
+		t.Skip("set PENNANT_PUBLIC_CHARTS to a folder that holds the unpacked charts which CONTRIBUTING.md lists")
+	}
+	return dir
+}
+
+func packagePublic(t *testing.T, dir string) (path string, archive []byte) {
+	t.Helper()
+	if _, err := os.Stat(dir); err != nil {
+		t.Skipf("there is no chart in %s", dir)
+	}
+	scratch := t.TempDir()
+	newHelm(t, home).Run(t, "package", dir, "--destination", scratch)
+	packaged, _ := filepath.Glob(filepath.Join(scratch, "*.tgz"))
+	archive, err := os.ReadFile(packaged[0])
+	harness.Check(t, err)
+	return packaged[0], archive
+}
+
+// newServerForPublicChart is for charts that register webhooks and APIs, which nothing
+// here serves. It looks for their endpoints, finds none, and so dials no Service's address.
+func newServerForPublicChart(t *testing.T) *harness.Server {
+	return harness.NewServer(t, devfleet.ServerOptions{CRDs: devfleet.ManagedCRDs(), Args: []string{"--enable-aggregator-routing=true"}})
+}
+
 // TestPublicCharts installs charts that are not ours, and compares what the works
 // hold with "helm template". It logs what they cost in the hub's etcd.
 func TestPublicCharts(t *testing.T) {
-	dir := os.Getenv("PENNANT_PUBLIC_CHARTS")
-	if dir == "" {
-		t.Skip("set PENNANT_PUBLIC_CHARTS to a folder that holds the unpacked charts cert-manager, metrics-server and ingress-nginx")
-	}
+	dir := publicCharts(t)
 	t.Parallel()
 	for name, values := range map[string]string{"cert-manager": `{"crds": {"enabled": true}}`, "metrics-server": "{}", "ingress-nginx": "{}"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// These charts register webhooks and APIs that nothing here serves.
 			hub := harness.Hub(t)
-			f := join(t, hub.Join(t, harness.NewManaged(t)), hub.Shared(t, "addon-deploy")).withAgents()
-			helm, scratch := newHelm(t, f.name), t.TempDir()
-			helm.Run(t, "package", filepath.Join(dir, name), "--destination", scratch)
-			packaged, _ := filepath.Glob(filepath.Join(scratch, "*.tgz"))
-			archive, err := os.ReadFile(packaged[0])
-			harness.Check(t, err)
-			templated, err := devfleet.Decode(helm.Run(t, "template", name, packaged[0], "--include-crds", "--kube-version", kubeVersion, "--set-json", values))
+			f := join(t, hub.Join(t, newServerForPublicChart(t)), hub.Shared(t, "addon-deploy")).withAgents()
+			helm := newHelm(t, f.name)
+			packaged, archive := packagePublic(t, filepath.Join(dir, name))
+			templated, err := devfleet.Decode(helm.Run(t, "template", name, packaged, "--include-crds", "--kube-version", kubeVersion, "--set-json", values))
 			harness.Check(t, err)
 
 			ran := f.watchJobs()

@@ -63,28 +63,43 @@ func TestRestoreKeepsPasswordsAndReinstallDoesNot(t *testing.T) {
 	}
 }
 
-func TestRestoredAddOnRunsNoHookAgain(t *testing.T) {
+func TestRestoredAddOnRunsItsHooksOnlyIfTheClusterLacksIt(t *testing.T) {
 	f := newPrivateFixture(t)
 	ran := f.watchJobs()
-	f.deploy(generating.with(files{"templates/hooks.yaml": job("seed", "pre-install", 0)}), "")
+	f.deploy(generating.With(files{"templates/hooks.yaml": job("seed", "pre-install", 0)}), "")
 	f.waitCompleted()
+	restoreObjects := func(edition string, lose, found func()) {
+		t.Helper()
+		before, position := f.generated("edition", edition)["password"], f.position()
+		lose()
+		harness.Check(t, equal(before, f.recreate(func() {
+			f.restoreRecord()
+			f.Hub.Patch(t, f.addon(), `metadata: {annotations: {%s: %q}}`, stepAnnotation, position)
+			found()
+		})))
+	}
+
 	for _, edition := range []string{"", "two"} { // The upgrade has no hooks of its own.
 		if edition != "" {
 			f.set(`values: {edition: %s}`, edition)
 		}
-		before, position := f.generated("edition", edition)["password"], f.position()
-		harness.Check(t, equal(before, f.recreate(func() {
-			f.restoreRecord()
-			f.Hub.Patch(t, f.addon(), `metadata: {annotations: {%s: %q}}`, stepAnnotation, position)
-		})))
+		restoreObjects(edition, func() {
+			harness.WaitFor(t, f.Managed, ref.ConfigMap(f.name, "generated"), func(c *corev1.ConfigMap) error { return equal(edition, c.Data["edition"]) })
+			f.applier.Stop(t)
+			f.Hub.Patch(t, f.work(), "metadata: {finalizers: null}")
+		}, func() { f.applier.Start(t) })
 		f.waitRan(ran, "seed")
 	}
+
+	// This time the cluster removes the objects with their work.
+	restoreObjects("two", func() {}, func() {})
+	f.waitRan(ran, "seed seed")
 }
 
 func TestBrokenWatchLeavesANewerRevisionAlone(t *testing.T) {
 	f := newPrivateFixture(t)
 	ran := f.watchJobs()
-	f.deploy(generating.with(files{"templates/hooks.yaml": job("migrate", "pre-upgrade", 0)}), "values: {edition: one}")
+	f.deploy(generating.With(files{"templates/hooks.yaml": job("migrate", "pre-upgrade", 0)}), "values: {edition: one}")
 	f.waitCompleted()
 	stale, charts := f.deployer, proxy.Resource("addoncharts")
 	stale.Proxy.Inject(proxy.Fail(500), charts)
@@ -109,7 +124,7 @@ func TestBrokenWatchLeavesANewerRevisionAlone(t *testing.T) {
 
 func TestGoingBackFromARevisionThatWasNeverSent(t *testing.T) {
 	f := newLiveFixture(t)
-	f.deploy(generating.with(files{
+	f.deploy(generating.With(files{
 		"templates/hooks.yaml": job("migrate", "pre-upgrade", 0),
 		"templates/large.yaml": configMap("large", `filler: "{{ if .Values.large }}{{ repeat 600000 "x" }}{{ end }}"`),
 	}), "values: {edition: one}")
@@ -135,7 +150,7 @@ func TestGoingBackFromARevisionThatWasNeverSent(t *testing.T) {
 func TestDeletingTheRecordDuringAnUpgradeInstallsNothing(t *testing.T) {
 	f := newLiveFixture(t)
 	ran := f.watchJobs()
-	f.deploy(appChart.with(files{"templates/hooks.yaml": job("seed", "pre-install", 0) + job("migrate", "pre-upgrade", 0)}), "")
+	f.deploy(appChart.With(files{"templates/hooks.yaml": job("seed", "pre-install", 0) + job("migrate", "pre-upgrade", 0)}), "")
 	f.waitCompleted()
 	f.set(`values: {migrate: broken}`)
 	f.waitRefused("/migrate failed")

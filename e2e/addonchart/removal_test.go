@@ -7,6 +7,7 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/api"
 )
 
 func TestHookObjectOfAnotherChartsKindIsKept(t *testing.T) {
@@ -14,7 +15,7 @@ func TestHookObjectOfAnotherChartsKindIsKept(t *testing.T) {
 	f.Managed.Apply(t, "%s", f.crd("Widget", "Cluster", ""))
 	f.Managed.WaitCondition(t, f.widgetCRD(), "Established", "True", "")
 	group := f.name + ".example/v1"
-	f.deploy(appChart.with(files{"templates/hooks.yaml": hookObject(group, "Widget", "issuer", "post-install", 0, "")}), "")
+	f.deploy(appChart.With(files{"templates/hooks.yaml": hookObject(group, "Widget", "issuer", "post-install", 0, "")}), "")
 	f.waitCompleted()
 	f.Hub.WaitGone(t, f.hookWork())
 	f.live(ref.To(group, "Widget", "", "issuer"))
@@ -23,7 +24,7 @@ func TestHookObjectOfAnotherChartsKindIsKept(t *testing.T) {
 func TestAddOnThatWasNeverDeliveredRunsNoPreDeleteHook(t *testing.T) {
 	f := newLiveFixture(t)
 	ran := f.watchJobs()
-	f.deploy(appChart.with(files{"templates/hooks.yaml": job("seed", "pre-install", 0) + job("wipe", "pre-delete", 0)}), "values: {seed: broken, wipe: broken}")
+	f.deploy(appChart.With(files{"templates/hooks.yaml": job("seed", "pre-install", 0) + job("wipe", "pre-delete", 0)}), "values: {seed: broken, wipe: broken}")
 	f.waitRefused("/seed failed")
 	f.remove()
 	f.Hub.WaitGone(t, f.hookWork())
@@ -32,10 +33,13 @@ func TestAddOnThatWasNeverDeliveredRunsNoPreDeleteHook(t *testing.T) {
 
 func TestForegroundDeletionDeploysAgainForTheHooks(t *testing.T) {
 	f := newLiveFixture(t)
-	f.deploy(appChart.with(files{"templates/hooks.yaml": job("wipe", "pre-delete", 0)}), "values: {wipe: ignored}")
+	f.deploy(appChart.With(files{"templates/hooks.yaml": job("wipe", "pre-delete", 0)}), "values: {wipe: ignored}")
 	f.waitCompleted()
 	harness.Check(t, f.Hub.Addons.AddonV1alpha1().ManagedClusterAddOns(f.Name).Delete(t.Context(), f.name,
 		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+
+	// Without its mark, work-apply removes the objects at once, as stock's agent does.
+	f.Hub.Patch(t, f.addon(), `metadata: {annotations: {%s: null}}`, api.HooksFirstAnnotation)
 
 	// The test is the garbage collector.
 	f.Hub.Delete(t, f.work())

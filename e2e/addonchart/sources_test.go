@@ -81,7 +81,7 @@ func (s *server) reference(version string) string {
 
 // write saves a version of a chart, and returns its path and digest.
 func (s *server) write(version string, chart files) (path, digest string) {
-	archive := chart.with(files{"Chart.yaml": "{apiVersion: v2, name: app, version: " + version + "}"}).archive(s.t)
+	archive := chart.With(files{"Chart.yaml": "{apiVersion: v2, name: app, version: " + version + "}"}).Archive()
 	path = filepath.Join(s.dir, "app-"+version+".tgz")
 	harness.Check(s.t, os.WriteFile(path, archive, 0o600))
 	return path, fmt.Sprintf("sha256:%x", sha256.Sum256(archive))
@@ -93,7 +93,7 @@ func (s *server) push(version string, chart files) (digest string) {
 	return digest
 }
 
-func edition(name string) files { return showValues.with(files{"values.yaml": "edition: " + name}) }
+func edition(name string) files { return showValues.With(files{"values.yaml": "edition: " + name}) }
 
 // ballast is a file that does not compress to less than size bytes.
 func ballast(size int) files {
@@ -114,7 +114,7 @@ func (f *fixture) secretsNamed(prefix string) []corev1.Secret {
 
 func TestChartFromRegistry(t *testing.T) {
 	f, r := newFixture(t), newRegistry(t)
-	digest := r.push("1.0.0+build", edition("first").with(ballast(2<<20)))
+	digest := r.push("1.0.0+build", edition("first").With(ballast(2<<20)))
 	f.put("Secret", f.name, "username", "fleet", "password", "wrong-password")
 	f.deployFrom(fmt.Sprintf(r.reference("1.0.0+build"), f.name), "")
 	message := f.wait(f.chart(), "Ready", "False", "FetchFailed", "401", "spec.source.secretName") + f.waitRefused("401")
@@ -155,8 +155,8 @@ func TestChartFromRepository(t *testing.T) {
 	f, r := newFixture(t), newRepository(t)
 	r.write("1.0.0", edition("first"))
 	r.write("1.1.0", edition("second"))
-	r.write("1.2.0", edition("huge").with(ballast(4<<20)))
-	r.write("1.3.0", edition("indexed"))
+	r.write("1.2.0", edition("huge").With(ballast(4<<20)))
+	_, indexed := r.write("1.3.0", edition("indexed"))
 	newHelm(t, home).Run(t, "repo", "index", r.dir)
 	r.write("1.3.0", edition("swapped"))
 
@@ -167,12 +167,17 @@ func TestChartFromRepository(t *testing.T) {
 	f.waitValues("first")
 
 	f.keepsWork(func() {
-		for version, cause := range map[string]string{"1.2.0": "limit of 4 MiB", "1.3.0": "index.yaml's", "^1": "no such version"} {
+		for version, cause := range map[string]string{"1.2.0": "limit of 4 MiB", "^1": "no such version"} {
 			f.set(`source: {repository: {version: %q}}`, version)
 			f.wait(f.chart(), "Ready", "False", "", cause)
 			f.waitRefused(cause)
 		}
 	})
+	// As in Helm, the index's digest may be stale. The user's may not.
+	f.set(`source: {repository: {version: 1.3.0}, digest: %q}`, indexed)
+	f.wait(f.chart(), "Ready", "False", "DigestMismatch")
+	f.set(`source: {digest: null}`)
+	f.waitValues("swapped")
 	f.set(`source: {repository: {version: 1.1.0}}`)
 	f.waitValues("second")
 	harness.Eventually(t, func() error { return equal(1, len(f.secretsNamed("pennant-chart."+f.name))) })
@@ -184,10 +189,10 @@ func TestChartFromConfigMap(t *testing.T) {
 	f.waitRefused("not found")
 	f.upload(f.name, []byte("not an archive"))
 	f.wait(f.chart(), "Ready", "False", "ChartInvalid", "helm package")
-	f.upload(f.name, edition("first").archive(t))
+	f.upload(f.name, edition("first").Archive())
 	f.waitValues("first")
 
-	second := edition("second").archive(t)
+	second := edition("second").Archive()
 	digest := fmt.Sprintf("sha256:%x", sha256.Sum256(second))
 	f.keepsWork(func() {
 		f.upload(f.name, second)

@@ -56,7 +56,7 @@ func TestWhenOutputIsGeneratedAgain(t *testing.T) {
 func TestRestartsAndReplicasWithTheRegistryDown(t *testing.T) {
 	f, r := newPrivateFixture(t), newRegistry(t)
 	ran := f.watchJobs()
-	r.push("1.0.0", generating.with(files{"templates/hooks.yaml": job("first", "pre-install", 1) + job("second", "pre-install", 2) + job("again", "pre-upgrade", 0)}))
+	r.push("1.0.0", generating.With(files{"templates/hooks.yaml": job("first", "pre-install", 1) + job("second", "pre-install", 2) + job("again", "pre-upgrade", 0)}))
 	f.put("Secret", f.name, "username", "fleet", "password", password)
 	f.deployFrom(fmt.Sprintf(r.reference("1.0.0"), f.name), "values: {second: ignored}")
 
@@ -67,13 +67,15 @@ func TestRestartsAndReplicasWithTheRegistryDown(t *testing.T) {
 	f.waitCompleted()
 	first := f.generated("version", kubeVersion)
 
+	var replica *harness.Service
 	f.keepsWork(func() {
-		replica := f.deployer.Replica(t)
+		replica = f.deployer.Replica(t)
 		f.deployer.Stop(t)
 		harness.Eventually(t, func() error {
-			return equal(true, replica.Metric(t, "pennant_addon_renders_total", "addon="+f.name, "result=success") > 0)
+			return equal(true, replica.Metric(t, "pennant_reconciles_total", "controller=addon", "result=success") > 0)
 		})
 	})
+	harness.Check(t, equal(0, replica.Metric(t, "pennant_addon_renders_total", "addon="+f.name)))
 	deleted := harness.Get[workv1.ManifestWork](t, f.Hub, f.work())
 	f.Hub.Delete(t, f.work())
 	harness.WaitFor(t, f.Hub, f.work(), func(work *workv1.ManifestWork) error { return equal(false, work.UID == deleted.UID) })

@@ -17,16 +17,15 @@ func TestValuesInRisingPrecedence(t *testing.T) {
 	f := newFixture(t)
 	f.put("ConfigMap", f.name+"-values", "values.yaml", "deep: {c: configmap, d: configmap, e: configmap, f: configmap}\ndropped: null")
 	f.put("Secret", f.name, "custom", "deep: {d: secret, e: secret, f: secret}")
-	f.deploy(showValues.with(files{"values.yaml": "{deep: {a: chart, b: chart, c: chart}, list: [1, 2], dropped: here}"}), fmt.Sprintf(`
+	f.deploy(showValues.With(files{"values.yaml": "{deep: {a: chart, b: chart, c: chart}, list: [1, 2], dropped: here}"}), fmt.Sprintf(`
 values: {deep: {b: inline, c: inline}, list: [3], clusterName: mine},
 valuesFrom: [{kind: ConfigMap, name: %s-values}, {kind: Secret, name: %[1]s, key: custom}, {kind: Secret, name: %[1]s, perCluster: true, optional: true}]`, f.name))
 	f.waitData("values", func(data map[string]string) error {
-		return equal(fmt.Sprintf(`{"addonInstallNamespace":%q,"clusterName":%q,`+
+		return equal(fmt.Sprintf(`{"addonInstallNamespace":%q,"clusterName":"mine",`+
 			`"deep":{"a":"chart","b":"inline","c":"configmap","d":"secret","e":"secret","f":"secret"},`+
 			`"hostingClusterCapabilities":{"KubeVersion":{"Major":"","Minor":"","Version":""}},`+
-			`"installMode":"Default","list":[3],"managedKubeConfigSecret":"%[1]s-managed-kubeconfig"}`, f.name, f.Name), data["json"])
+			`"installMode":"Default","list":[3],"managedKubeConfigSecret":"%[1]s-managed-kubeconfig"}`, f.name), data["json"])
 	})
-	f.wait(f.addon(), "pennant.dev/RenderWarning", "True", "", "clusterName is built in")
 
 	// One cluster's values render that cluster alone.
 	other := f.sibling()
@@ -47,11 +46,12 @@ valuesFrom: [{kind: ConfigMap, name: %s-values}, {kind: Secret, name: %[1]s, key
 	other.waitValues(`"d":"rotated"`)
 
 	f.keepsWork(func() {
-		f.Hub.Patch(t, f.addon(), `metadata: {annotations: {%q: '{"deep": {"f": "annotation"}}'}}`, valuesAnnotation)
+		f.Hub.Patch(t, f.addon(), `metadata: {annotations: {%q: '{"deep": {"f": "annotation"}, "clusterName": "other"}'}}`, valuesAnnotation)
 		f.wait(f.addon(), "pennant.dev/RenderWarning", "True", "", "allowValuesAnnotation")
 	})
 	f.set(`allowValuesAnnotation: true`)
-	f.waitValues(`"e":"cluster","f":"annotation"`)
+	f.waitValues(`"e":"cluster","f":"annotation"`, `"clusterName":"mine"`)
+	f.wait(f.addon(), "pennant.dev/RenderWarning", "True", "", "clusterName is built in")
 
 	f.keepsWork(func() {
 		f.Hub.Delete(t, secret(home, f.name))
@@ -61,7 +61,7 @@ valuesFrom: [{kind: ConfigMap, name: %s-values}, {kind: Secret, name: %[1]s, key
 
 func TestValuesOfDeploymentConfig(t *testing.T) {
 	f := newFixture(t)
-	f.deploy(showValues.with(files{"values.yaml": "global: {imageOverrides: {agent: upstream.example/agent:1}}"}), "")
+	f.deploy(showValues.With(files{"values.yaml": "global: {imageOverrides: {agent: upstream.example/agent:1}}"}), "")
 	f.Hub.Apply(t, `
 apiVersion: %s
 kind: AddOnDeploymentConfig
@@ -85,7 +85,7 @@ spec:
 
 func TestStrictSchema(t *testing.T) {
 	f := newFixture(t)
-	f.deploy(showValues.with(files{
+	f.deploy(showValues.With(files{
 		"values.schema.json": `{"additionalProperties": false, "properties": {"replicas": {"type": "integer"}}}`,
 	}), "values: {replicas: 2}")
 	f.waitValues(`"replicas":2`, `"clusterName"`)
@@ -93,6 +93,20 @@ func TestStrictSchema(t *testing.T) {
 		f.set(`values: {replicas: two, replcas: 2}`)
 		f.waitRefused("unknown keys replcas", ".replicas is of type string, not integer")
 	})
+}
+
+func TestStrictSchemaNeedNotKnowADeploymentConfigsValues(t *testing.T) {
+	f, _ := newClusterFixture(t)
+	f.deploy(files{
+		"values.schema.json": `{"additionalProperties": false, "properties": {"global": {"additionalProperties": false, "properties": {"region": {}}}}}`,
+		"templates/a.yaml":   `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {values: {{ toJson .Values | quote }}}}`,
+	}, onCluster+"values: {global: {region: eu}}")
+	f.waitRevision(1)
+	f.Hub.Apply(t, `{apiVersion: %s/v1alpha1, kind: AddOnDeploymentConfig, metadata: {namespace: %s, name: site},
+		spec: {nodePlacement: {nodeSelector: {pool: infra}, tolerations: [{key: infra, operator: Exists}]}}}`, addonGroup, f.Name)
+	f.Hub.Patch(t, f.addon(), `spec: {configs: [{group: %s, resource: addondeploymentconfigs, namespace: %s, name: site}]}`, addonGroup, f.Name)
+	f.waitRevision(2)
+	harness.Check(t, harness.Contains(f.data("a")["values"], `"nodeSelector":{"pool":"infra"},"region":"eu"`, `"tolerations"`))
 }
 
 func TestSecretValuesStaySecret(t *testing.T) {

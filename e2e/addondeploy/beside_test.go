@@ -116,7 +116,7 @@ func followsTheRollout(f *fixture) {
 	})
 	f.rollOut(f.Name, hash)
 	work := f.waitValue("1")
-	harness.Check(f.t, equal(1, len(work.Spec.ManifestConfigs[0].FeedbackRules))) // Only what stock asks for.
+	harness.Check(f.t, equal(2, len(work.Spec.ManifestConfigs[0].FeedbackRules))) // The well-known status, and the rollout.
 	f.answer(f.work(0), ready)
 	f.wait("Available", "True", "ProbeAvailable")
 

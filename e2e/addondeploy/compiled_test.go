@@ -9,6 +9,7 @@ import (
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 // startProgram runs a program with compiled-in add-ons beside the shared addon-deploy.
@@ -20,10 +21,7 @@ func (f *fixture) startProgram(name string) *harness.Service {
 // installCompiled installs a compiled-in add-on, and returns it and its work.
 func (f *fixture) installCompiled(name string) (addon, work ref.Object) {
 	f.t.Helper()
-	f.Hub.Apply(f.t, `
-{apiVersion: %s, kind: ClusterManagementAddOn, metadata: {name: %s}, spec: {}}
----
-{apiVersion: %[1]s, kind: ManagedClusterAddOn, metadata: {name: %[2]s, namespace: %s}, spec: {installNamespace: %[3]s}}`, addonAPI, name, f.Name)
+	f.Hub.Put(f.t, fixtures.MakeDefinition(name), fixtures.MakeAddOn(f.Name, name).InstallNamespace(f.Name))
 	return ref.Addon(f.Name, name), ref.Work(f.Name, "addon-"+name+"-deploy-0")
 }
 

@@ -14,6 +14,7 @@ import (
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 	"pennant.dev/pennant/libs/conditions"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestAClustersConfigKeepsTheFleetsVariablesOnlyIfAsked(t *testing.T) {
@@ -84,11 +85,8 @@ func TestAClusterCannotChooseAnothersConfigThroughStatus(t *testing.T) {
 	f.waitValue("mine")
 
 	other := f.Hub.Join(t, nil).Name
-	f.Hub.Apply(t, `
-{apiVersion: %s, kind: AddOnDeploymentConfig, metadata: {namespace: %s, name: own}, spec: {customizedVariables: [{name: TOKEN, value: theirs}]}}
----
-{apiVersion: %[1]s, kind: ManagedClusterAddOn, metadata: {namespace: %[2]s, name: %s},
- spec: {configs: [{group: %s, resource: addondeploymentconfigs, namespace: %[2]s, name: own}]}}`, addonAPI, other, f.Name, addonGroup)
+	f.Hub.Put(t, fixtures.MakeDeploymentConfig(other, "own").Variable("TOKEN", "theirs"),
+		fixtures.MakeAddOn(other, f.Name).Config(fixtures.DeploymentConfigs, other, "own"))
 	f.Hub.WaitCondition(t, ref.Addon(other, f.Name), "Configured", "True", "")
 	theirs := harness.Get[addonv1alpha1.ManagedClusterAddOn](t, f.Hub, ref.Addon(other, f.Name)).Status.ConfigReferences
 
@@ -164,8 +162,7 @@ func TestAnAddOnThatNeedsHubCredentialsSaysSo(t *testing.T) {
 
 func TestAnAddOnWithNoTemplateOrClusterSaysSo(t *testing.T) {
 	f := newFixture(t)
-	f.Hub.Apply(t, `{apiVersion: %s, kind: ClusterManagementAddOn, metadata: {name: %s},
-  spec: {supportedConfigs: [{group: %s, resource: addontemplates}]}}`, addonAPI, f.Name, addonGroup)
+	f.Hub.Put(t, fixtures.MakeDefinition(f.Name).Supports(fixtures.Templates))
 	f.install("")
 	f.wait("ManifestApplied", "False", "ManifestWorkApplyFailed", "no AddOnTemplate is named")
 	f.Hub.Delete(t, ref.Cluster(f.Name))

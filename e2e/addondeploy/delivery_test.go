@@ -58,7 +58,7 @@ func TestStandaloneDoesThePartOfStocksManager(t *testing.T) {
 	harness.Check(t, equal(reference.DesiredConfig, reference.LastAppliedConfig))
 	harness.Check(t, equal(fmt.Sprintf(`{"addontemplates.%s//%s":%q}`, addonGroup, f.Name, reference.DesiredConfig.SpecHash),
 		work.Annotations["open-cluster-management.io/config-spec-hash"]))
-	harness.Check(t, equal(map[string]string{"open-cluster-management.io/addon-name": f.Name}, work.Labels))
+	harness.Check(t, equal(map[string]string{"open-cluster-management.io/addon-name": f.Name, "pennant.dev/bucket": addon.Labels["pennant.dev/bucket"]}, work.Labels))
 	harness.Check(t, equal(f.Name, addon.Status.Namespace))
 	harness.Check(t, equal("Customized", addon.Status.HealthCheck.Mode))
 	if !metav1.IsControlledBy(addon, cma) || !metav1.IsControlledBy(work, addon) {

@@ -20,18 +20,19 @@ func TestFaults(t *testing.T) {
 	run := func(name string, test func(*fixture)) {
 		t.Run(name, func(t *testing.T) { test(&fixture{Cluster: hub.Join(t, nil), t: t, deployer: deployer}) })
 	}
-	run("restart", restartWritesNothing)
+	run("restart", restartRendersAndWritesNothing)
 	run("adoption", adoptsWhatStockWrote)
 	run("removal while down", cleansUpAfterAnAbsence)
 	run("lost replies", survivesLostReplies)
 	run("stale clusters", distrustsAStaleClusterCache)
 	run("broken watch", waitsForABrokenWatch)
+	run("failure during a broken watch", retriesARenderingOnceAWatchIsBack)
 	run("stale add-ons", distrustsAStaleAddOnCache)
 	run("expired watch", restsUntilAnExpiredWatchIsListedAgain)
 	run("orphaning overtakes deletion", keepsWorksThatAreBeingOrphaned)
 }
 
-func restartWritesNothing(f *fixture) {
+func restartRendersAndWritesNothing(f *fixture) {
 	f.deploy(f.configMap("a", strings.Repeat("x", 1400)), f.deployment("agent:1", ""))
 	f.waitObjects(f.work(1), "agent") // The flag lowered the limit.
 	f.answer(f.work(0), nil)
@@ -40,9 +41,20 @@ func restartWritesNothing(f *fixture) {
 	harness.Settle(f.t, window, f.deployer.Proxy, proxy.Work)
 
 	f.deployer.Restart(f.t)
-	harness.Eventually(f.t, func() error { return equal(1, f.deployer.Metric(f.t, "pennant_addon_renders_total")) })
+	harness.Eventually(f.t, func() error {
+		return equal(true, f.deployer.Metric(f.t, "pennant_reconciles_total", "controller=addon", "result=success") > 0)
+	})
 	harness.Quiet(f.t, window, f.deployer.Proxy, proxy.Work)
 	harness.Check(f.t, equal(0, f.deployer.Proxy.Count(proxy.Work)))
+
+	// Health needs no rendering, and what changed in between does.
+	f.answer(f.work(1), nil)
+	f.wait("Available", "Unknown", "NoProbeResult")
+	harness.Check(f.t, equal(0, f.deployer.Metric(f.t, "pennant_addon_renders_total")))
+	f.deployer.Stop(f.t)
+	f.Hub.Patch(f.t, f.work(0), `spec: {workload: {manifests: [%s]}}`, f.configMap("a", "theirs"))
+	f.deployer.Start(f.t)
+	f.waitValue(strings.Repeat("x", 1400))
 }
 
 func adoptsWhatStockWrote(f *fixture) {
@@ -132,6 +144,23 @@ func waitsForABrokenWatch(f *fixture) {
 	heal()
 	f.setTemplate(f.configMap("settings", "3"), manifests[1])
 	f.waitValue("3")
+}
+
+func retriesARenderingOnceAWatchIsBack(f *fixture) {
+	copies, templates := proxy.Resource("secrets"), proxy.Resource("addontemplates")
+	allow := f.deployer.Proxy.Inject(proxy.Fail(500), copies, proxy.Writes)
+	defer allow()
+	f.deploy(f.configMap("settings", "1"), f.hookJob("goodbye", ""))
+	f.wait("ManifestApplied", "False", "", "keeping a copy")
+
+	heal := f.deployer.Proxy.Inject(proxy.Fail(500), templates)
+	defer heal()
+	f.deployer.Proxy.Drop(proxy.Watches, templates)
+	f.deployer.WaitNotReady(f.t)
+	harness.Settle(f.t, window, f.deployer.Proxy, copies, proxy.Writes)
+	allow()
+	heal()
+	f.waitValue("1")
 }
 
 func distrustsAStaleAddOnCache(f *fixture) {

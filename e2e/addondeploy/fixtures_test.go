@@ -19,6 +19,7 @@ import (
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -26,6 +27,9 @@ func TestMain(m *testing.M) { harness.Main(m) }
 const (
 	addonGroup = "addon.open-cluster-management.io"
 	addonAPI   = addonGroup + "/v1alpha1"
+
+	// annotated is a patch for annotations in flow style.
+	annotated = "metadata: {annotations: {%s}}"
 
 	// window is how long a test watches for something that must not happen.
 	window = time.Second
@@ -94,43 +98,29 @@ func (f *fixture) setTemplate(manifests ...string) {
 // setTemplateWith adds further fields of agentSpec, in flow style.
 func (f *fixture) setTemplateWith(options string, manifests ...string) {
 	f.t.Helper()
-	f.Hub.Apply(f.t, `
-apiVersion: %s
-kind: AddOnTemplate
-metadata: {name: %s}
-spec: {addonName: %[2]s, agentSpec: {workload: {manifests: [%s]}, %s}}`, addonAPI, f.Name, strings.Join(manifests, ", "), options)
+	parsed := make([]fixtures.Manifest, len(manifests))
+	for i, manifest := range manifests {
+		parsed[i] = fixtures.FromYAML(manifest)
+	}
+	f.Hub.Put(f.t, fixtures.MakeTemplate(f.Name, parsed...).Merge("spec: {agentSpec: {%s}}", options))
 }
 
 // define creates the ClusterManagementAddOn, with the template as its default.
 func (f *fixture) define() {
 	f.t.Helper()
-	f.Hub.Apply(f.t, `
-apiVersion: %s
-kind: ClusterManagementAddOn
-metadata: {name: %s}
-spec:
-  supportedConfigs:
-  - {group: %s, resource: addontemplates, defaultConfig: {name: %[2]s}}`, addonAPI, f.Name, addonGroup)
+	f.Hub.Put(f.t, fixtures.MakeDefinition(f.Name).Template(f.Name))
 }
 
 // install creates the add-on, with annotations in flow style.
 func (f *fixture) install(annotations string) {
 	f.t.Helper()
-	f.Hub.Apply(f.t, `
-apiVersion: %s
-kind: ManagedClusterAddOn
-metadata: {namespace: %s, name: %[2]s, annotations: {%s}}
-spec: {}`, addonAPI, f.Name, annotations)
+	f.Hub.Put(f.t, fixtures.MakeAddOn(f.Name, f.Name).Merge(annotated, annotations))
 }
 
 // setConfig applies an AddOnDeploymentConfig that keeps the template's namespaces.
 func (f *fixture) setConfig(name, spec string) {
 	f.t.Helper()
-	f.Hub.Apply(f.t, `
-apiVersion: %s
-kind: AddOnDeploymentConfig
-metadata: {namespace: %s, name: %s}
-spec: {agentInstallNamespace: "", %s}`, addonAPI, f.Name, name, spec)
+	f.Hub.Put(f.t, fixtures.MakeDeploymentConfig(f.Name, name).Merge("spec: {%s}", spec))
 }
 
 // useFleetConfig makes the AddOnDeploymentConfig "fleet" every cluster's default.
@@ -160,16 +150,13 @@ func (f *fixture) annotate(object ref.Object, key, value string) {
 }
 
 func (f *fixture) deployment(image, annotations string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: %s, name: agent, annotations: {%s}}, spec: {
-  selector: {matchLabels: {app: agent}},
-  template: {metadata: {labels: {app: agent}}, spec: {containers: [{name: agent, image: %q}]}}}}`, f.Name, annotations, image)
+	return fixtures.MakeDeployment(f.Name, "agent").Image(image).Merge(annotated, annotations).String()
 }
 
 func (f *fixture) configMap(name, value string) string { return f.configMapWith(name, value, "") }
 
 func (f *fixture) configMapWith(name, value, annotations string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %q, annotations: {%s}}, data: {value: %q}}`,
-		f.Name, name, annotations, value)
+	return fixtures.MakeConfigMap(f.Name, name).Data("value", value).Merge(annotated, annotations).String()
 }
 
 // wait waits for a condition of the add-on whose message holds all of the texts.

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"testing"
 
+	"pennant.dev/pennant/devfleet/simulator"
 	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestCompletedMeansThatTheNewVersionRuns(t *testing.T) {
@@ -59,14 +61,12 @@ func TestHealthIsUnknownWhileWorkStatusIsDown(t *testing.T) {
 
 func TestOnlyTheWorkloadsThatAClusterRendersAreProbed(t *testing.T) {
 	f := newLiveFixture(t)
-	daemonSet := `{apiVersion: apps/v1, kind: DaemonSet, metadata: {namespace: ` + f.Name + `, name: nodes, annotations: {simulator.pennant.dev/state: broken}},
-  spec: {selector: {matchLabels: {app: nodes}}, template: {metadata: {labels: {app: nodes}}, spec: {containers: [{name: a, image: a}]}}}}`
+	daemonSet := fixtures.MakeDaemonSet(f.Name, "nodes").Annotation(simulator.StateAnnotation, simulator.Broken).String()
 	f.deploy(f.deployment("agent:1", ""), daemonSet)
 	f.wait("Available", "False", "ProbeUnavailable", "daemonsets "+f.Name+"/nodes")
 
 	// The fleet's template keeps both; this cluster's own has only the healthy one.
-	f.Hub.Apply(t, `{apiVersion: %s, kind: AddOnTemplate, metadata: {name: %s-small}, spec: {addonName: %[2]s, agentSpec: {workload: {manifests: [%s]}}}}`,
-		addonAPI, f.Name, f.deployment("agent:1", ""))
+	f.Hub.Put(t, fixtures.MakeTemplate(f.Name+"-small", fixtures.FromYAML(f.deployment("agent:1", ""))).For(f.Name))
 	f.Hub.Patch(t, f.addon(), `spec: {configs: [{group: %s, resource: addontemplates, name: %s-small}]}`, addonGroup, f.Name)
 	f.wait("Available", "True", "ProbeAvailable")
 }

@@ -120,11 +120,29 @@ func TestEveryWayOutOfAStuckHook(t *testing.T) {
 	}
 }
 
+func (f *fixture) hooksCopy() ref.Object {
+	return ref.To("v1", "Secret", "pennant", "pennant-hooks."+f.Name+"."+f.Name)
+}
+
+func TestHooksRunAfterTheTemplateIsGone(t *testing.T) {
+	f := newFixture(t)
+	f.deployWithHook()
+	f.Hub.Delete(t, f.template())
+	f.wait("Configured", "False", "ConfigurationNotFound")
+	f.Hub.Delete(t, f.addon())
+	f.waitObjects(f.hookWork(), "goodbye")
+	f.waitObjects(f.work(0), "settings")
+	f.answerText(f.hookWork(), "JobComplete", "True")
+	f.Hub.WaitGone(t, f.addon())
+	f.Hub.WaitGone(t, f.hooksCopy())
+}
+
 func TestAHookThatCannotBeRenderedHoldsTheAddOn(t *testing.T) {
 	f := newFixture(t)
 	f.deployWithHook()
 	f.Hub.Delete(t, f.template())
 	f.wait("Configured", "False", "ConfigurationNotFound")
+	f.Hub.Delete(t, f.hooksCopy())
 	f.Hub.Delete(t, f.addon())
 	f.wait("HookManifestCompleted", "False", "", "addontemplates "+f.Name+" is not found")
 	f.setTemplate(f.configMap("settings", "a"), f.hookJob("goodbye", ""))
@@ -139,6 +157,16 @@ func TestAForegroundDeletionCannotCollectTheHookWork(t *testing.T) {
 		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
 	harness.Check(t, equal(nil, f.waitObjects(f.hookWork(), "goodbye").OwnerReferences))
 	f.keepsWorks(func() { f.Hub.Delete(t, f.work(0)) }) // As the garbage collector would.
+}
+
+// No garbage collector runs here.
+func TestAForegroundDeletionThatTheCollectorMissesGoesOn(t *testing.T) {
+	f := newFixture(t)
+	f.deployWithHook()
+	harness.Check(t, f.Hub.Addons.AddonV1alpha1().ManagedClusterAddOns(f.Name).Delete(t.Context(), f.Name,
+		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	f.Hub.WaitGone(t, f.work(0))
+	f.waitObjects(f.hookWork(), "goodbye")
 }
 
 func TestAnOrphaningDeletionKeepsTheWorksAfterTheHook(t *testing.T) {

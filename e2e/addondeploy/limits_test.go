@@ -11,6 +11,7 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestATemplatePastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
@@ -67,13 +68,8 @@ func TestAWorkPastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
 	}
 	for i, limit := range limits {
 		name := fmt.Sprint(f.Name, "-", i)
-		f.Hub.Apply(t, `
-apiVersion: work.open-cluster-management.io/v1
-kind: ManifestWork
-metadata: {namespace: %s, name: %s}
-spec:
-  workload: {manifests: [%s]}
-  manifestConfigs: [{resourceIdentifier: {resource: configmaps, namespace: %[1]s, name: %[2]s}, %[4]s}]`, f.Name, name, f.configMap(name, "a"), limit.config)
+		f.Hub.Put(t, fixtures.MakeWork(f.Name, name, fixtures.FromYAML(f.configMap(name, "a"))).
+			Merge("spec: {manifestConfigs: [{resourceIdentifier: {resource: configmaps, namespace: %s, name: %s}, %s}]}", f.Name, name, limit.config))
 	}
 	f.deploy(f.deployment("agent:1", ""))
 	f.wait("Available", "True", "")

@@ -115,7 +115,13 @@ func TestABadSelectorChangesNothing(t *testing.T) {
 func TestRemovalFromManyClustersWaitsToBeConfirmed(t *testing.T) {
 	for name, change := range map[string]func(*fixture, []string){
 		"selector": func(f *fixture, _ []string) { f.annotate(f.definition(), selector, f.Name+"=yse") },
-		"labels":   func(f *fixture, clusters []string) { f.unlabel(clusters...) },
+		"labels": func(f *fixture, clusters []string) {
+			// A slow patch would otherwise let the first add-ons go.
+			f.annotate(f.definition(), "pennant.dev/paused", "true")
+			f.waitFleet("Paused", "nothing is installed")
+			f.unlabel(clusters...)
+			f.annotate(f.definition(), "pennant.dev/paused", "")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -131,6 +137,31 @@ func TestRemovalFromManyClustersWaitsToBeConfirmed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASlowRelabellingIsHeldToo(t *testing.T) {
+	f := newFixture(t)
+	clusters := f.selectClusters(7)
+	f.unlabel(clusters[:3]...)
+	harness.Eventually(t, f.installedOn(4))
+	f.unlabel(clusters[3:5]...)
+	harness.Eventually(t, f.installedOn(2))
+	f.unlabel(clusters[5])
+	f.waitFleet("RemovalHeld", "6 clusters, counting the 5 that it has left lately")
+	harness.Consistently(t, removalWindow, f.installedOn(2))
+	f.annotate(f.definition(), "pennant.dev/confirm-removal", "1")
+	harness.Eventually(t, f.installedOn(1))
+}
+
+func TestAHoldEndsWhenEarlierClustersComeBack(t *testing.T) {
+	f := newFixture(t)
+	clusters := f.selectClusters(6)
+	f.unlabel(clusters[:5]...)
+	harness.Eventually(t, f.installedOn(1))
+	f.unlabel(clusters[5])
+	f.waitFleet("RemovalHeld", "6 clusters")
+	f.Hub.Patch(t, ref.Cluster(clusters[0]), "metadata: {labels: {%s: 'yes'}}", f.Name)
+	f.Hub.WaitGone(t, ref.Addon(clusters[5], f.Name))
 }
 
 func TestAPausedSelectorInstallsAndRemovesNothing(t *testing.T) {

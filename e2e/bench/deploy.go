@@ -33,6 +33,7 @@ var deploy = workload{
 	targets: []target{
 		{figure: install + onClusters, text: "10x faster than stock", met: atMost, bound: 0.1, relative: true, peer: byStock},
 		{figure: upgrade + onClusters, text: "10x faster than stock", met: atMost, bound: 0.1, relative: true, peer: byStock},
+		{figure: upgrade + onClusters, text: "within 1.4x the floor", met: atMost, bound: 1.4, relative: true, peer: byFloor},
 		{figure: install + requestsEach, text: "at most 4", met: atMost, bound: 4},
 		{figure: upgrade + requestsEach, text: "at most 3", met: atMost, bound: 3},
 	},

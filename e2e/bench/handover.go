@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -19,16 +20,18 @@ const (
 	afterStart = "start with no other Lease, slowest of 5"
 	afterStop  = "hand-over after SIGTERM, slowest of 5"
 	afterKill  = "hand-over after SIGKILL, slowest of 2"
+	afterCrash = "killed and restarted in place, slowest of 5"
 )
 
 // handover times the gap in service when a replica of addon-healthcheck starts,
-// stops or is killed: from that moment until a change to every cluster is handled.
+// stops, is killed or is restarted: from that moment until a change to every cluster is handled.
 var handover = workload{
 	name: "handover", pennant: measureHandover,
 	targets: []target{
 		{figure: afterStart, text: "within 1 s", met: atMost, bound: 1},
 		{figure: afterStop, text: "within 1 s", met: atMost, bound: 1},
 		{figure: afterKill, text: "within 15 s", met: atMost, bound: 15},
+		{figure: afterCrash, text: "within 3 s", met: atMost, bound: 3},
 	},
 }
 
@@ -66,7 +69,14 @@ func measureHandover(ctx context.Context, r *rig) error {
 		return err
 	}
 	// The replica is killed as soon as it has joined, with all of its Lease to run.
-	return h.measure(ctx, afterKill, 2, join, kill)
+	if err := h.measure(ctx, afterKill, 2, join, kill); err != nil {
+		return err
+	}
+	if err := errors.Join(join(), h.passing.KeepAddress()); err != nil {
+		return err
+	}
+	joined := func() error { return awaitGroup(ctx, h.steady, h.passing) }
+	return h.measure(ctx, afterCrash, 5, joined, func() error { h.passing.Kill(); return h.passing.Start() })
 }
 
 func newHandoverLoad(ctx context.Context, r *rig) (*handoverLoad, error) {

@@ -30,9 +30,11 @@ type workload struct {
 	name                  string
 	pennant, stock, floor func(context.Context, *rig) error
 	targets               []target
+	// hubFlags are added to those of the hub's API server.
+	hubFlags []string
 }
 
-var workloads = []workload{works, deploy, outage, replicas, crowded, handover, large, leases, fleet}
+var workloads = []workload{works, deploy, staged, outage, replicas, crowded, shares, handover, storm, large, leases, fleet, charts, values, idle}
 
 type options struct {
 	scale    float64
@@ -94,7 +96,7 @@ func (w workload) run(ctx context.Context, o options, results *results) error {
 		if measure == nil || ctx.Err() != nil {
 			continue
 		}
-		r := &rig{options: o, workload: w.name, contender: contender(who), results: results}
+		r := &rig{options: o, workload: w.name, contender: contender(who), results: results, hubFlags: w.hubFlags}
 		if err := r.run(ctx, measure); err != nil {
 			r.logf("failed: %v", err)
 			failures = append(failures, fmt.Errorf("%s, %s: %w", w.name, r.contender, err))

@@ -67,7 +67,8 @@ func (r *rig) createWork(ctx context.Context, work *workv1.ManifestWork) error {
 // owes a heartbeat, but none within the time of a run.
 func (r *rig) createCluster(ctx context.Context, name string, accepted bool) error {
 	object := metav1.ObjectMeta{Name: name}
-	if _, err := r.hub.Kube.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: object}, metav1.CreateOptions{}); err != nil {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{clusterv1.ClusterNameLabelKey: name}}}
+	if _, err := r.hub.Kube.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	cluster := &clusterv1.ManagedCluster{ObjectMeta: object, Spec: clusterv1.ManagedClusterSpec{HubAcceptsClient: accepted, LeaseDurationSeconds: 3600}}

@@ -27,6 +27,7 @@ type rig struct {
 	workload  string
 	contender contender
 	results   *results
+	hubFlags  []string
 
 	fleet        *devfleet.Fleet
 	hub, managed *devfleet.Server
@@ -60,7 +61,7 @@ func (r *rig) run(ctx context.Context, measure func(context.Context, *rig) error
 	if r.ocm != nil {
 		r.hub, err = r.ocm.StartHub(ctx, "hub", r.serverFlags("hub")...)
 	} else {
-		r.hub, err = r.fleet.StartServer(ctx, devfleet.ServerOptions{Name: "hub", CRDs: devfleet.HubCRDs(), Args: r.serverFlags("hub")})
+		r.hub, err = r.fleet.StartServer(ctx, devfleet.ServerOptions{Name: "hub", CRDs: devfleet.HubCRDs(), Args: append(r.serverFlags("hub"), r.hubFlags...)})
 	}
 	if err != nil {
 		return err

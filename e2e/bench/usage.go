@@ -17,7 +17,13 @@ import (
 type memory struct{ resident, anonymous, peak uint64 }
 
 // memoryOf adds up processes, and logs each.
-func (r *rig) memoryOf(processes ...*process.Process) (sum memory, _ error) {
+func (r *rig) memoryOf(processes ...*process.Process) (memory, error) {
+	return sumMemory(processes, func(program string, held memory) {
+		r.logf("%s holds %s, %s of it anonymous, and held %s at most", program, megabytes(held.resident), megabytes(held.anonymous), megabytes(held.peak))
+	})
+}
+
+func sumMemory(processes []*process.Process, each func(program string, held memory)) (sum memory, _ error) {
 	for _, p := range processes {
 		proc, err := procfs.NewProc(p.PID())
 		if err != nil {
@@ -27,8 +33,7 @@ func (r *rig) memoryOf(processes ...*process.Process) (sum memory, _ error) {
 		if err != nil {
 			return memory{}, err
 		}
-		r.logf("%s holds %s, %s of it anonymous, and held %s at most",
-			programOf(proc), megabytes(status.VmRSS), megabytes(status.RssAnon), megabytes(status.VmHWM))
+		each(programOf(proc), memory{status.VmRSS, status.RssAnon, status.VmHWM})
 		sum = memory{sum.resident + status.VmRSS, sum.anonymous + status.RssAnon, sum.peak + status.VmHWM}
 	}
 	return sum, nil

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +20,7 @@ const (
 	idleTime  = 30 * time.Second
 
 	allAvailable = "500 works applied and Available"
+	writesEach   = "writes a work"
 	statusMedian = "status change reaches the hub, median"
 	statusP99    = "the same, p99"
 	idleRequests = "idle requests a minute"
@@ -29,8 +31,10 @@ const (
 var works = workload{
 	name: "works", pennant: measureWorks, stock: measureWorks, floor: measureWorksFloor,
 	targets: []target{
-		{figure: allAvailable, text: "faster than stock", met: under, bound: 1, relative: true, peer: byStock},
-		{figure: statusMedian, text: "no slower than stock", met: atMost, bound: 1, relative: true, peer: byStock},
+		{figure: allAvailable, text: "within 2x the floor", met: atMost, bound: 2, relative: true, peer: byFloor},
+		{figure: allAvailable, text: "0.6x stock", met: atMost, bound: 0.6, relative: true, peer: byStock},
+		{figure: writesEach, text: "at most 5", met: atMost, bound: 5},
+		{figure: statusMedian, text: "0.6x stock", met: atMost, bound: 0.6, relative: true, peer: byStock},
 		{figure: statusMedian, text: "within 3x the floor", met: atMost, bound: 3, relative: true, peer: byFloor},
 		{figure: statusP99, text: "under 100 ms", met: under, bound: 100},
 		{figure: idleRequests, text: "0", met: atMost, bound: 0},
@@ -62,13 +66,19 @@ func workState(work *workv1.ManifestWork) string {
 	return reporting(0)
 }
 
-func newWorkLoad(ctx context.Context, r *rig) (*workLoad, error) {
-	seen, err := observe(ctx, r.hub.Works.WorkV1().ManifestWorks(managedName), workState)
+// newWorkLoad sees only the works whose names have its prefix.
+func newWorkLoad(ctx context.Context, r *rig, prefix string) (*workLoad, error) {
+	seen, err := observe(ctx, r.hub.Works.WorkV1().ManifestWorks(managedName), func(work *workv1.ManifestWork) string {
+		if !strings.HasPrefix(work.Name, prefix) {
+			return ""
+		}
+		return workState(work)
+	})
 	if err != nil {
 		return nil, err
 	}
 	_, err = r.settle(ctx)
-	return &workLoad{rig: r, names: numbered("work", r.sized(workCount)), seen: seen}, err
+	return &workLoad{rig: r, names: numbered(prefix, r.sized(workCount)), seen: seen}, err
 }
 
 func measureWorks(ctx context.Context, r *rig) error {
@@ -76,11 +86,11 @@ func measureWorks(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	w, err := newWorkLoad(ctx, r)
+	w, err := newWorkLoad(ctx, r, "work")
 	if err != nil {
 		return err
 	}
-	if err := w.apply(ctx, func(*workv1.ManifestWork) error { return nil }); err != nil {
+	if err := w.apply(ctx, "apply", allAvailable, func(*workv1.ManifestWork) error { return nil }); err != nil {
 		return err
 	}
 	if err := w.idle(ctx); err != nil {
@@ -104,40 +114,9 @@ func measureWorks(ctx context.Context, r *rig) error {
 	return nil
 }
 
-// measureWorksFloor creates each work's objects and reports them in one write.
-func measureWorksFloor(ctx context.Context, r *rig) error {
-	if err := r.startManaged(ctx); err != nil {
-		return err
-	}
-	w, err := newWorkLoad(ctx, r)
-	if err != nil {
-		return err
-	}
-	report := func(name string, replicas int64) error {
-		patch := fmt.Appendf(nil, `{"status":{"conditions":[%s,%s],"resourceStatus":{"manifests":[{"conditions":[%[1]s,%[2]s],
-"resourceMeta":{"ordinal":0},"statusFeedback":{"values":[{"name":"Replicas","fieldValue":{"type":"Integer","integer":%[3]d}}]}}]}}}`,
-			conditionJSON(workv1.WorkApplied, "True", "Applied"), conditionJSON(workv1.WorkAvailable, "True", "Available"), replicas)
-		_, err := r.hub.Works.WorkV1().ManifestWorks(managedName).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
-		return err
-	}
-	err = w.apply(ctx, func(work *workv1.ManifestWork) error {
-		for i, path := range []string{"/apis/apps/v1/namespaces/%s/deployments", "/api/v1/namespaces/%s/configmaps"} {
-			request := r.managed.Kube.Discovery().RESTClient().Post().AbsPath(fmt.Sprintf(path, addonNamespace))
-			if err := request.SetHeader("Content-Type", "application/json").Body(work.Spec.Workload.Manifests[i].Raw).Do(ctx).Error(); err != nil {
-				return err
-			}
-		}
-		return report(work.Name, 0)
-	})
-	if err != nil {
-		return err
-	}
-	return w.measureChanges(ctx, report)
-}
-
 // apply creates the works. The floor does an agent's part in then.
-func (w *workLoad) apply(ctx context.Context, then func(*workv1.ManifestWork) error) error {
-	took, made, err := w.timed(ctx, "apply", func() (time.Time, error) {
+func (w *workLoad) apply(ctx context.Context, phase, figure string, then func(*workv1.ManifestWork) error) error {
+	took, made, err := w.timed(ctx, phase, func() (time.Time, error) {
 		err := each(len(w.names), func(i int) error {
 			work := newWork(managedName, w.names[i].Name, manifests(w.names[i].Name, "v1", "small"))
 			if err := w.createWork(ctx, work); err != nil {
@@ -151,8 +130,9 @@ func (w *workLoad) apply(ctx context.Context, then func(*workv1.ManifestWork) er
 		return w.seen.last(ctx, reporting(0), len(w.names))
 	})
 	if err == nil {
-		w.record(allAvailable, seconds(took))
+		w.record(figure, seconds(took))
 		w.recordEach("requests a work", made.total(), len(w.names))
+		w.recordEach(writesEach, made.writes(), len(w.names))
 	}
 	return err
 }

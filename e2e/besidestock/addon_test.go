@@ -2,22 +2,25 @@ package besidestock_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 const (
-	addonGroup = "addon.open-cluster-management.io"
-	addonAPI   = addonGroup + "/v1alpha1"
-	agentRole  = "read-configmaps"
+	rbacAPI   = "rbac.authorization.k8s.io/v1"
+	arrived   = "pennant.dev/Arrived"
+	agentRole = "read-configmaps"
 
 	kubeClient = `{type: KubeClient, kubeClient: {hubPermissions: [{type: CurrentCluster, currentCluster: {clusterRoleName: ` + agentRole + `}}]}}`
 	ownSigner  = `{type: CustomSigner, customSigner: {signerName: example.com/agents, signingCA: {name: agents-ca}}}`
@@ -36,9 +39,12 @@ func newAddOn(t *testing.T) *addOn {
 	f.deployer(t)
 	a := &addOn{stockFleet: f, t: t, name: f.hub.NewNamespace(t)}
 	harness.Check(t, f.managed.EnsureNamespace(t.Context(), a.name))
-	f.hub.Apply(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %s},
-  rules: [{apiGroups: [""], resources: [configmaps], verbs: [list]}]}`, agentRole)
+	f.hub.Put(t, clusterRole(agentRole, `{apiGroups: [""], resources: [configmaps], verbs: [list]}`))
 	return a
+}
+
+func clusterRole(name, rule string) *fixtures.Object {
+	return fixtures.MakeObject(rbacAPI, "ClusterRole", "", name).Merge("rules: [%s]", rule)
 }
 
 func (a *addOn) work(cluster string) ref.Object {
@@ -48,66 +54,64 @@ func (a *addOn) work(cluster string) ref.Object {
 // setTemplate gives the add-on one Deployment.
 func (a *addOn) setTemplate(image string, registration ...string) {
 	a.t.Helper()
-	a.hub.Apply(a.t, `
-apiVersion: %s
-kind: AddOnTemplate
-metadata: {name: %s}
-spec:
-  addonName: %[2]s
-  registration: [%s]
-  agentSpec:
-    workload:
-      manifests:
-      - apiVersion: apps/v1
-        kind: Deployment
-        metadata: {namespace: %[2]s, name: agent}
-        spec:
-          selector: {matchLabels: {app: agent}}
-          template: {metadata: {labels: {app: agent}}, spec: {containers: [{name: agent, image: %[4]q, args: ["{{CLUSTER_NAME}}"]}]}}`,
-		addonAPI, a.name, strings.Join(registration, ", "), image)
+	agent := fixtures.MakeDeployment(a.name, "agent").Image(image).Args("{{CLUSTER_NAME}}")
+	a.hub.Put(a.t, fixtures.MakeTemplate(a.name, agent).Merge("spec: {registration: [%s]}", strings.Join(registration, ", ")))
 }
 
-// define applies the ClusterManagementAddOn. Its placement rolls the template out
-// to one cluster at a time.
-func (a *addOn) define(handedOver, claimedByStock bool) {
-	a.t.Helper()
-	supported := ""
-	if claimedByStock {
-		supported = fmt.Sprintf("{group: %s, resource: addontemplates, defaultConfig: {name: %s}}", addonGroup, a.name)
-	}
-	a.hub.Apply(a.t, `
-apiVersion: %s
-kind: ClusterManagementAddOn
-metadata: {name: %s, annotations: {pennant.dev/managed: "%t"}}
+// The rollout strategies of a placement.
+const allAtOnce, oneByOne = `{type: All}`, `{type: Progressive, progressive: {maxConcurrency: 1}}`
+
+// definition returns a ClusterManagementAddOn for Pennant, whose placement names a template or a chart.
+func (a *addOn) definition(kind schema.GroupResource, strategy string) *fixtures.Definition {
+	return fixtures.MakeDefinition(a.name).Managed().Merge(`
 spec:
-  supportedConfigs: [%s]
+  supportedConfigs: []
   installStrategy:
     type: Placements
-    placements:
-    - namespace: %[2]s
-      name: %[2]s
-      configs: [{group: %[5]s, resource: addontemplates, name: %[2]s}]
-      rolloutStrategy: {type: Progressive, progressive: {maxConcurrency: 1}}`, addonAPI, a.name, handedOver, supported, addonGroup)
+    placements: [{namespace: %[1]s, name: %[1]s, configs: [{group: %s, resource: %s, name: %[1]s}], rolloutStrategy: %[4]s}]`,
+		a.name, kind.Group, kind.Resource, strategy)
 }
 
-// place plays stock's placement controller.
+// define says who deploys the template, which goes to one cluster at a time.
+func (a *addOn) define(handedOver, claimedByStock bool) {
+	a.t.Helper()
+	definition := a.definition(fixtures.Templates, oneByOne).Annotation("pennant.dev/managed", fmt.Sprint(handedOver))
+	if claimedByStock {
+		definition.Template(a.name)
+	}
+	a.hub.Put(a.t, definition)
+}
+
+// place has stock's placement controller choose just these clusters, with agents or without.
 func (a *addOn) place(clusters ...string) {
 	a.t.Helper()
-	const api = "cluster.open-cluster-management.io/v1beta1"
-	a.hub.Apply(a.t, `
-{apiVersion: %s, kind: Placement, metadata: {namespace: %s, name: %[2]s}, spec: {}}
----
-apiVersion: %[1]s
-kind: PlacementDecision
-metadata:
-  namespace: %[2]s
-  name: %[2]s
-  labels: {cluster.open-cluster-management.io/placement: %[2]s, cluster.open-cluster-management.io/decision-group-index: "0"}`, api, a.name)
-	var decisions []string
-	for _, cluster := range clusters {
-		decisions = append(decisions, fmt.Sprintf(`{clusterName: %s, reason: ""}`, cluster))
+	const group = "cluster.open-cluster-management.io"
+	a.hub.Put(a.t,
+		fixtures.MakeObject(group+"/v1beta2", "ManagedClusterSetBinding", a.name, "global").Merge("spec: {clusterSet: global}"),
+		fixtures.MakeObject(group+"/v1beta1", "Placement", a.name, a.name).Merge(`
+spec:
+  tolerations: [{operator: Exists}]
+  predicates: [{requiredClusterSelector: {celSelector: {celExpressions: ["managedCluster.metadata.name in ['%s']"]}}}]`, strings.Join(clusters, "', '")))
+}
+
+// wait waits for a condition of the add-on whose message holds the texts.
+func (a *addOn) wait(cluster, kind string, status metav1.ConditionStatus, reason string, texts ...string) {
+	a.t.Helper()
+	harness.Eventually(a.t, func() error {
+		condition, err := a.hub.CheckCondition(a.t.Context(), ref.Addon(cluster, a.name), kind, status, reason)
+		return errors.Join(err, contains(condition.Message, texts...))
+	})
+}
+
+// runs returns a check of the image that the add-on's Deployment has on a cluster.
+func (a *addOn) runs(on *stockCluster, image string) func() error {
+	return func() error {
+		deployment, err := on.managed.Kube.AppsV1().Deployments(a.name).Get(a.t.Context(), "agent", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		return equal(image, deployment.Spec.Template.Spec.Containers[0].Image)
 	}
-	a.hub.PatchStatus(a.t, ref.To(api, "PlacementDecision", a.name, a.name), `status: {decisions: [%s]}`, strings.Join(decisions, ", "))
 }
 
 // hasImage returns a check of the image that a cluster's work holds.
@@ -128,11 +132,9 @@ func (a *addOn) hasImage(cluster, image string) func() error {
 // waitRunning waits until edge has applied the image and the hub knows it to be healthy.
 func (a *addOn) waitRunning(image string) {
 	a.t.Helper()
-	harness.WaitFor(a.t, a.managed, ref.Deployment(a.name, "agent"), func(d *appsv1.Deployment) error {
-		return equal(image, d.Spec.Template.Spec.Containers[0].Image)
-	})
-	a.hub.WaitCondition(a.t, ref.Addon(edge, a.name), "Available", "True", "ProbeAvailable")
-	a.hub.WaitCondition(a.t, ref.Addon(edge, a.name), "Progressing", "False", "Completed")
+	harness.Eventually(a.t, a.runs(a.stockCluster, image))
+	a.wait(edge, "Available", "True", "ProbeAvailable")
+	a.wait(edge, "Progressing", "False", "Completed")
 }
 
 // confirm plays the work agent of a cluster that has none.

@@ -47,12 +47,12 @@ func (a *addOn) restartManager(meanwhile func()) {
 	meanwhile()
 }
 
-// This follows docs/beside-ocm.md. It restarts shared programs, so it runs alone.
+// This follows docs/guides/add-pennant-to-ocm.md. It restarts shared programs, so it runs alone.
 func TestAnAddOnPassesToPennantAndBackWithoutARestart(t *testing.T) {
 	a := newAddOn(t)
 	addon, start := ref.Addon(edge, a.name), time.Now()
-	stockBinding := ref.To("rbac.authorization.k8s.io/v1", "RoleBinding", edge, "open-cluster-management:"+a.name+":clusterrole:agent")
-	ownBinding := ref.To("rbac.authorization.k8s.io/v1", "RoleBinding", edge, "pennant:addon:"+a.name+":edge:clusterrole:"+agentRole)
+	stockBinding := ref.To(rbacAPI, "RoleBinding", edge, "open-cluster-management:"+a.name+":clusterrole:agent")
+	ownBinding := ref.To(rbacAPI, "RoleBinding", edge, "pennant:addon:"+a.name+":edge:clusterrole:"+agentRole)
 	a.managed.Simulate(t, a.name)
 
 	t.Log("Pennant refuses an add-on that stock claims, and stock deploys it.")

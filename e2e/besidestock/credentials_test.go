@@ -15,6 +15,7 @@ import (
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/devfleet/signer"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func (a *addOn) kubeconfigSecret() ref.Object {
@@ -45,8 +46,7 @@ func TestAnAgentGetsItsCertificatesThroughStocksRegistrationAgent(t *testing.T) 
 	a := newAddOn(t)
 	ca, err := signer.NewCA()
 	harness.Check(t, err)
-	a.hub.Apply(t, `{apiVersion: v1, kind: Secret, type: kubernetes.io/tls, metadata: {namespace: pennant, name: agents-ca},
-  stringData: {tls.crt: %q, tls.key: %q}}`, ca.CertPEM, ca.KeyPEM)
+	a.hub.Put(t, fixtures.MakeSecret("pennant", "agents-ca").Merge("type: kubernetes.io/tls").Data("tls.crt", string(ca.CertPEM)).Data("tls.key", string(ca.KeyPEM)))
 	a.managed.Simulate(t, a.name)
 	a.setTemplate("agent:1", kubeClient, ownSigner)
 	a.define(true, false)
@@ -70,7 +70,7 @@ func TestAnAgentGetsATokenWhereItsClusterUsesThem(t *testing.T) {
 	t.Parallel()
 	a := newAddOn(t)
 	cluster := harness.Name(t)
-	agent, err := a.ocm.RegistrationAgent(t.Context(), cluster, a.hub.Server, a.managed.Server, "--addon-kubeclient-registration-auth=token")
+	agent, err := a.ocm.RegistrationAgentAs(t.Context(), cluster, a.hub.Server, a.managed.Server, a.klusterlet.Registration, "--addon-kubeclient-registration-auth=token")
 	harness.Check(t, err)
 	defer agent.Kill()
 	a.setTemplate("agent:1", kubeClient)

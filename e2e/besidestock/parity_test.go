@@ -13,84 +13,65 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/api"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
-const parityTemplate = `
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: AddOnTemplate
-metadata: {name: %[1]s}
+// parityTemplate has all that a config changes.
+func parityTemplate(name, registration string) *fixtures.Template {
+	const namespace = "agents"
+	return fixtures.MakeTemplate(name,
+		fixtures.MakeObject("v1", "Namespace", "", namespace),
+		fixtures.MakeObject("v1", "ServiceAccount", namespace, "agent"),
+		fixtures.MakeConfigMap(namespace, "settings").Annotation(addonv1alpha1.DeletionOrphanAnnotationKey, "").
+			Data("level", "<{{LEVEL}}>").Data("where", "{{CLUSTER_NAME}}/{{INSTALL_NAMESPACE}}").Data("hub", "{{HUB_KUBECONFIG}}"),
+		fixtures.MakeObject(rbacAPI, "ClusterRoleBinding", "", "agent").Merge(`
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
+subjects: [{kind: ServiceAccount, namespace: agents, name: agent}]`),
+		fixtures.MakeDeployment(namespace, "agent").Merge(`
 spec:
-  addonName: %[1]s
-  registration: [` + kubeClient + `, ` + ownSigner + `]
-  agentSpec:
-    workload:
-      manifests:
-      - {apiVersion: v1, kind: Namespace, metadata: {name: agents}}
-      - {apiVersion: v1, kind: ServiceAccount, metadata: {namespace: agents, name: agent}}
-      - apiVersion: v1
-        kind: ConfigMap
-        metadata: {namespace: agents, name: settings, annotations: {addon.open-cluster-management.io/deletion-orphan: ""}}
-        data: {level: "<{{LEVEL}}>", where: "{{CLUSTER_NAME}}/{{INSTALL_NAMESPACE}}", hub: "{{HUB_KUBECONFIG}}"}
-      - apiVersion: rbac.authorization.k8s.io/v1
-        kind: ClusterRoleBinding
-        metadata: {name: agent}
-        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
-        subjects: [{kind: ServiceAccount, namespace: agents, name: agent}]
-      - apiVersion: apps/v1
-        kind: Deployment
-        metadata: {namespace: agents, name: agent}
-        spec:
-          selector: {matchLabels: {app: agent}}
-          template:
-            metadata: {labels: {app: agent}}
-            spec:
-              nodeSelector: {from: template}
-              volumes: [{name: scratch, emptyDir: {}}]
-              initContainers: [{name: init, image: init.example/init:1}]
-              containers:
-              - {name: agent, image: source.example/team/agent:1, env: [{name: OWN, value: "1"}], volumeMounts: [{name: scratch, mountPath: /scratch}]}
-              - {name: sidecar, image: other.example/sidecar:1, resources: {limits: {cpu: 100m}}}
-      - apiVersion: apps/v1
-        kind: DaemonSet
-        metadata: {namespace: agents, name: node}
-        spec:
-          selector: {matchLabels: {app: node}}
-          template: {metadata: {labels: {app: node}}, spec: {containers: [{name: node, image: source.example/team/node:1}]}}
-      - apiVersion: batch/v1
-        kind: Job
-        metadata: {namespace: agents, name: goodbye, annotations: {addon.open-cluster-management.io/addon-pre-delete: ""}}
-        spec: {template: {spec: {restartPolicy: Never, containers: [{name: goodbye, image: other.example/goodbye:1}]}}}`
+  template:
+    spec:
+      nodeSelector: {from: template}
+      volumes: [{name: scratch, emptyDir: {}}]
+      initContainers: [{name: init, image: init.example/init:1}]
+      containers:
+      - {name: agent, image: source.example/team/agent:1, env: [{name: OWN, value: "1"}], volumeMounts: [{name: scratch, mountPath: /scratch}]}
+      - {name: sidecar, image: other.example/sidecar:1, resources: {limits: {cpu: 100m}}}`),
+		fixtures.MakeDaemonSet(namespace, "node").Image("source.example/team/node:1"),
+		fixtures.MakeJob(namespace, "goodbye").Image("other.example/goodbye:1").PreDelete(),
+	).Merge("spec: {registration: %s}", registration)
+}
 
 // Stock and Pennant each deploy one add-on, from the same template and config.
 func TestWorksEqualStocksExceptForTheDocumentedFixes(t *testing.T) {
 	t.Parallel()
 	a := newAddOn(t)
 	stock, pennant := a.name+"-stock", a.name+"-pennant"
-	a.hub.Apply(t, parityTemplate, a.name)
-	a.hub.Apply(t, `
-{apiVersion: %s, kind: ClusterManagementAddOn, metadata: {name: %s, annotations: {pennant.dev/managed: "true"}}, spec: {}}
----
-{apiVersion: %[1]s, kind: ClusterManagementAddOn, metadata: {name: %[3]s}, spec: {supportedConfigs: [
-  {group: %[4]s, resource: addontemplates, defaultConfig: {name: %[5]s}}, {group: %[4]s, resource: addondeploymentconfigs}]}}`,
-		addonAPI, pennant, stock, addonGroup, a.name)
+	a.hub.Put(t, parityTemplate(a.name, "["+kubeClient+", "+ownSigner+"]"), fixtures.MakeDefinition(pennant).Managed(),
+		fixtures.MakeDefinition(stock).Template(a.name).Supports(fixtures.DeploymentConfigs))
 
 	const kept = `agentInstallNamespace: "", `
 	for name, test := range map[string]struct {
 		config string
+		// registration replaces the template's.
+		registration string
 		// fix is pairs of what stock's work says, and what ours says in its place.
 		fix []string
 		// hook compares the pre-delete works.
 		hook bool
 	}{
-		"no settings":       {config: kept},
-		"default namespace": {},
-		"namespace":         {config: `agentInstallNamespace: moved`},
-		"variables":         {config: kept + `customizedVariables: [{name: LEVEL, value: debug}, {name: CLUSTER_NAME, value: mine}, {name: HUB_KUBECONFIG, value: /k}]`},
-		"placement":         {config: kept + `nodePlacement: {nodeSelector: {pool: infra}, tolerations: [{key: infra, operator: Exists}]}`},
-		"empty placement":   {config: kept + `nodePlacement: {}`},
-		"empty selector":    {config: kept + `nodePlacement: {nodeSelector: {}}`},
-		"registries":        {config: kept + `registries: [{source: source.example/team/, mirror: mirror.example/}]`},
-		"proxy":             {config: `agentInstallNamespace: moved, proxyConfig: {httpProxy: "http://p.example", httpsProxy: "https://p.example", noProxy: local, caBundle: Y2E=}`},
+		"no settings":        {config: kept},
+		"empty registration": {config: kept, registration: "[]"},
+		"no registration":    {config: kept, registration: "null"},
+		"default namespace":  {},
+		"namespace":          {config: `agentInstallNamespace: moved`},
+		"variables":          {config: kept + `customizedVariables: [{name: LEVEL, value: debug}, {name: CLUSTER_NAME, value: mine}, {name: HUB_KUBECONFIG, value: /k}]`},
+		"placement":          {config: kept + `nodePlacement: {nodeSelector: {pool: infra}, tolerations: [{key: infra, operator: Exists}]}`},
+		"empty placement":    {config: kept + `nodePlacement: {}`},
+		"empty selector":     {config: kept + `nodePlacement: {nodeSelector: {}}`},
+		"registries":         {config: kept + `registries: [{source: source.example/team/, mirror: mirror.example/}]`},
+		"proxy":              {config: `agentInstallNamespace: moved, proxyConfig: {httpProxy: "http://p.example", httpsProxy: "https://p.example", noProxy: local, caBundle: Y2E=}`},
 		"resources": {config: kept + `resourceRequirements: [{containerID: "*:*:*", resources: {requests: {memory: 64Mi}}},
   {containerID: "deployments:agent:sidecar", resources: {limits: {memory: 1Gi}}}]`},
 		"fix of init images": {
@@ -110,11 +91,14 @@ func TestWorksEqualStocksExceptForTheDocumentedFixes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cluster := a.newCluster(t)
-			a.hub.Apply(t, `{apiVersion: %s, kind: AddOnDeploymentConfig, metadata: {namespace: %s, name: own}, spec: {%s}}`, addonAPI, cluster, test.config)
+			template := a.name
+			if test.registration != "" {
+				template = cluster
+				a.hub.Put(t, parityTemplate(template, test.registration))
+			}
+			a.hub.Put(t, fixtures.MakeObject(addonv1alpha1.GroupVersion.String(), "AddOnDeploymentConfig", cluster, "own").Merge("spec: {%s}", test.config))
 			for _, addon := range []string{stock, pennant} {
-				a.hub.Apply(t, `{apiVersion: %s, kind: ManagedClusterAddOn, metadata: {namespace: %s, name: %s}, spec: {configs: [
-  {group: %s, resource: addontemplates, name: %s}, {group: %[4]s, resource: addondeploymentconfigs, namespace: %[2]s, name: own}]}}`,
-					addonAPI, cluster, addon, addonGroup, a.name)
+				a.hub.Put(t, fixtures.MakeAddOn(cluster, addon).Config(fixtures.Templates, "", template).Config(fixtures.DeploymentConfigs, cluster, "own"))
 			}
 			works := map[string]ref.Object{}
 			for _, addon := range []string{stock, pennant} {
@@ -133,7 +117,7 @@ func TestWorksEqualStocksExceptForTheDocumentedFixes(t *testing.T) {
 				return equal(a.outcome(t, works[stock], stock, test.fix...), a.outcome(t, works[pennant], pennant))
 			})
 			if test.fix != nil && equal(a.outcome(t, works[stock], stock), a.outcome(t, works[pennant], pennant)) == nil {
-				t.Error("stock has no such fault: correct docs/differences.md")
+				t.Error("stock has no such fault: correct docs/reference/differences.md")
 			}
 		})
 	}
@@ -159,8 +143,13 @@ func (f *stockFleet) outcome(t *testing.T, workRef ref.Object, name string, repl
 		manifests[id.Kind+"/"+id.Metadata.Name] = manifest.Raw
 	}
 	for _, config := range work.Spec.ManifestConfigs {
+		// We also ask how far a workload's rollout is.
+		config.FeedbackRules = slices.DeleteFunc(config.FeedbackRules, func(rule workv1.FeedbackRule) bool {
+			return len(rule.JsonPaths) > 0 && strings.HasPrefix(rule.JsonPaths[0].Name, "Rollout.")
+		})
 		configs[fmt.Sprint(config.ResourceIdentifier)] = config
 	}
+	delete(work.Labels, api.BucketLabel)
 	encoded, err := json.Marshal(map[string]any{
 		"labels": work.Labels, "annotations": work.Annotations, "manifests": manifests, "manifestConfigs": configs,
 		"deleteOption": work.Spec.DeleteOption, "executor": work.Spec.Executor,

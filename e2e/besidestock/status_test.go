@@ -12,6 +12,7 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 // In each test Pennant reports a change while stock is suspended. Stock then
@@ -19,19 +20,11 @@ import (
 
 var ignoringTimes = cmpopts.IgnoreFields(metav1.Condition{}, "LastTransitionTime")
 
-const reportingWork = `
-apiVersion: work.open-cluster-management.io/v1
-kind: ManifestWork
-metadata: {namespace: edge, name: %[1]s}
+// reportingWork has every kind of rule, sound and broken, and one that sets the given condition.
+func reportingWork(name, rule string) *fixtures.Work {
+	faulty := fixtures.MakeConfigMap(name, "faulty").Data("a", "1").Data("b", "2")
+	return fixtures.MakeWork(edge, name, fixtures.MakeConfigMap(name, "plain"), faulty, fixtures.MakeDeployment(name, "agent")).Merge(`
 spec:
-  workload:
-    manifests:
-    - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: plain}}
-    - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: faulty}, data: {a: "1", b: "2"}}
-    - apiVersion: apps/v1
-      kind: Deployment
-      metadata: {namespace: %[1]s, name: agent}
-      spec: {selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: a}]}}}
   manifestConfigs:
   - resourceIdentifier: {group: apps, resource: deployments, namespace: %[1]s, name: agent}
     feedbackRules:
@@ -45,7 +38,8 @@ spec:
     conditionRules:
     - {condition: NoField, type: CEL, celExpressions: ["object.spec.absent"]}
     - {condition: NoSyntax, type: CEL, celExpressions: ["1 +"]}
-    - {condition: NoBool, type: CEL, celExpressions: ["1"]}`
+    - {condition: NoBool, type: CEL, celExpressions: ["1"]}`, name, rule)
+}
 
 func TestWorkStatusWritesWhatStockWouldSooner(t *testing.T) {
 	t.Parallel()
@@ -65,13 +59,13 @@ func TestWorkStatusWritesWhatStockWouldSooner(t *testing.T) {
 	}
 
 	for name, rule := range rules {
-		f.hub.Apply(t, reportingWork, name, rule)
+		f.hub.Put(t, reportingWork(name, rule))
 		f.hub.WaitCondition(t, ref.Work(edge, name), "Applied", "True", "")
 		f.hub.WaitCondition(t, ref.Work(edge, name), rule, "False", "")
 	}
 	stockUp, stockDown := become(1, "True"), become(0, "False")
 
-	agent := f.startAgent(t, "work-status")
+	agent := f.startAgent(t, f.stockCluster, "work-status")
 	var reported time.Time
 	without(f.workAgent, func() {
 		harness.Check(t, equal(stockUp, become(1, "True"), ignoringTimes))
@@ -108,20 +102,19 @@ func (f *stockFleet) landed(t *testing.T, name string, since time.Time) (landed 
 
 func (f *stockFleet) newLeaseAddOn(t *testing.T, cluster, name string) ref.Object {
 	t.Helper()
-	f.hub.Apply(t, `{apiVersion: %s, kind: ManagedClusterAddOn, metadata: {namespace: %s, name: %s}, spec: {installNamespace: %[3]s}}`, addonAPI, cluster, name)
+	f.hub.Put(t, fixtures.MakeAddOn(cluster, name).InstallNamespace(name))
 	return ref.Addon(cluster, name)
 }
 
 func (f *stockFleet) renew(t *testing.T, name string, at time.Time) {
 	t.Helper()
-	f.managed.Apply(t, `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: %s, name: %[1]s}, spec: {renewTime: %q}}`,
-		name, at.UTC().Format(metav1.RFC3339Micro))
+	f.managed.Put(t, fixtures.MakeLease(name, name, at))
 }
 
 func TestAddOnLeaseWritesWhatStockWouldSooner(t *testing.T) {
 	t.Parallel()
 	f := useFleet(t)
-	agent := f.startAgent(t, "addon-lease")
+	agent := f.startAgent(t, f.stockCluster, "addon-lease")
 	fresh, stale, absent, late := f.managed.NewNamespace(t), f.managed.NewNamespace(t), f.managed.NewNamespace(t), f.managed.NewNamespace(t)
 	var reported time.Time
 	without(f.registration.Process, func() {

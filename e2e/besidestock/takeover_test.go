@@ -8,34 +8,27 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
-const inheritedWork = `
-apiVersion: work.open-cluster-management.io/v1
-kind: ManifestWork
-metadata: {namespace: %[1]s, name: %[1]s}
+func inheritedWork(cluster, extra string) *fixtures.Work {
+	tuned := fixtures.MakeConfigMap(cluster, "tuned").Data("level", "info").Data("fixed", "1")
+	return fixtures.MakeWork(cluster, cluster, fixtures.MakeDeployment(cluster, "agent"), tuned, fixtures.MakeConfigMap(cluster, extra)).Merge(`
 spec:
-  workload:
-    manifests:
-    - apiVersion: apps/v1
-      kind: Deployment
-      metadata: {namespace: %[1]s, name: agent}
-      spec: {selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: a}]}}}
-    - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: tuned}, data: {level: info, fixed: "1"}}
-    - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: %[2]s}}
   manifestConfigs:
-  - resourceIdentifier: {resource: configmaps, namespace: %[1]s, name: tuned}
-    updateStrategy: {type: ServerSideApply, serverSideApply: {force: true, ignoreFields: [{condition: OnSpokeChange, jsonPaths: [.data.level]}]}}`
+  - resourceIdentifier: {resource: configmaps, namespace: %s, name: tuned}
+    updateStrategy: {type: ServerSideApply, serverSideApply: {force: true, ignoreFields: [{condition: OnSpokeChange, jsonPaths: [.data.level]}]}}`, cluster)
+}
 
 func TestWorkApplyTakesOverFromStocksWorkAgent(t *testing.T) {
 	t.Parallel()
 	f := useFleet(t)
 	c := f.hub.Join(t, f.managed)
 	work, deployment, tuned := ref.Work(c.Name, c.Name), ref.Deployment(c.Name, "agent"), ref.ConfigMap(c.Name, "tuned")
-	stockAgent, err := f.ocm.WorkAgent(c.Name, f.hub.Kubeconfig, f.managed.Admin)
+	stockAgent, err := f.ocm.WorkAgent(c.Name, f.hub.Kubeconfig, f.klusterlet.Work)
 	harness.Check(t, err)
 	defer stockAgent.Kill()
-	f.hub.Apply(t, inheritedWork, c.Name, "old")
+	f.hub.Put(t, inheritedWork(c.Name, "old"))
 	f.hub.WaitCondition(t, work, "Available", "True", "")
 	f.settle(t, c.Name)
 	f.managed.Patch(t, tuned, `data: {level: debug}`)
@@ -43,7 +36,7 @@ func TestWorkApplyTakesOverFromStocksWorkAgent(t *testing.T) {
 
 	// The work changes while no agent runs, so only stock's record knows of "old".
 	stockAgent.Kill()
-	f.hub.Apply(t, inheritedWork, c.Name, "new")
+	f.hub.Put(t, inheritedWork(c.Name, "new"))
 	c.Start(t, "work-apply")
 	f.managed.WaitExists(t, ref.ConfigMap(c.Name, "new"))
 	f.managed.WaitGone(t, ref.ConfigMap(c.Name, "old"))

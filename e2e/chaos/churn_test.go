@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	churnFor      = flag.Duration("churn", 0, "how long TestChurn runs")
-	churnClusters = flag.Int("churn-clusters", 2, "how many clusters TestChurn keeps busy")
+	churnFor   = flag.Duration("churn", 0, "how long TestChurn runs")
+	churnSites = flag.Int("churn-sites", 2, "how many pairs of clusters TestChurn keeps busy")
 )
 
 const churnSamples = 120
@@ -37,12 +37,12 @@ func TestChurn(t *testing.T) {
 		t.Skip(`it takes 20 minutes: run "make churn"`)
 	}
 	var hits tally
-	s := newStage(t, &hits)
+	s := newStage(t, features, false, &hits)
 	watched := map[string]*replicas{}
-	clusters := make([]*cluster, *churnClusters)
-	for i := range clusters {
-		clusters[i] = s.join(t, uint64(i))
-		for _, r := range clusters[i].replicas {
+	sites := make([]*site, *churnSites)
+	for i := range sites {
+		sites[i] = s.newSite(t, siteName(uint64(i)), features, nil)
+		for _, r := range sites[i].services() {
 			watched[r.running[0].Name] = r
 		}
 	}
@@ -52,13 +52,13 @@ func TestChurn(t *testing.T) {
 	var seeds atomic.Uint64
 	var all sync.WaitGroup
 	defer all.Wait()
-	for _, c := range clusters {
+	for _, site := range sites {
 		all.Go(func() {
-			t.Run(c.Name, func(t *testing.T) {
-				for ; time.Now().Before(end) && !t.Failed(); c.lap++ {
-					script := newScript(seeds.Add(1), survivable)
-					c.play(t, script)
-					c.clear(t, script)
+			t.Run(site.name, func(t *testing.T) {
+				for lap := 0; time.Now().Before(end) && !t.Failed(); lap++ {
+					script := newScript(seeds.Add(1), place{site.name, lap}, false, survivable)
+					site.play(t, script)
+					site.finish(t, script)
 				}
 			})
 		})

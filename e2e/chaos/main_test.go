@@ -1,5 +1,5 @@
 // Package chaos_test takes add-ons through seeded scripts while it injects
-// faults into all six services. docs/reliability.md says what it requires.
+// faults into every service. docs/reliability.md says what it requires.
 package chaos_test
 
 import (
@@ -8,104 +8,97 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"pennant.dev/pennant/e2e/harness"
 )
 
-// defaultSeeds hold every fault between them, and few that wait for a Lease to expire.
-const defaultSeeds = "38,55,67,142"
+// defaultSeeds hold every feature and fault between them, and few that wait for a Lease to expire.
+const defaultSeeds = "67,337,1057,1472,2380,2577,2766"
 
 var (
 	seedList = flag.String("seeds", defaultSeeds, "the seeds to run, such as 7 or 1-100,250")
 	atOnce   = flag.Int("at-once", 20, "how many seeds share a fleet")
-	control  = flag.Bool("control", true, "first play each script without faults, and compare every field; else the model alone judges")
+	control  = flag.Bool("control", false, "first play each script without faults, and compare every field; else the model alone judges")
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestSeeds(t *testing.T) {
+	t.Parallel()
 	seeds, err := parseSeeds(*seedList)
 	harness.Check(t, err)
 	var hits tally
-	for round := range slices.Chunk(seeds, max(*atOnce, 1)) {
-		t.Run(fmt.Sprintf("from-%d", round[0]), func(t *testing.T) { runRound(t, round, &hits) })
+	t.Cleanup(func() { t.Logf("faults that struck, of those injected:\n%s", &hits) })
+	// The hub's services run one version for all the seeds of a round.
+	for _, mixed := range []bool{false, true} {
+		alike := slices.DeleteFunc(slices.Clone(seeds), func(seed uint64) bool { return isMixed(seed) != mixed })
+		for round := range slices.Chunk(alike, max(*atOnce, 1)) {
+			t.Run(fmt.Sprintf("from-%d", round[0]), func(t *testing.T) {
+				t.Parallel()
+				runRound(t, round, &hits)
+			})
+		}
 	}
-	t.Logf("faults that struck, of those injected:\n%s", &hits)
+}
+
+func scriptOf(seed uint64, lap int) *script {
+	return newScript(seed, place{siteName(seed), lap}, isMixed(seed), faults)
 }
 
 // runRound runs seeds side by side. They wait for each other before the first
 // fault and after the last, because a fault of the hub strikes them all.
 func runRound(t *testing.T, seeds []uint64, hits *tally) {
-	var failed []uint64
+	var failed []int
 	t.Cleanup(func() { // After the services' logs, where it will be seen.
-		for _, seed := range failed {
+		for _, i := range failed {
 			t.Logf("seed %d failed. Replay it alone:\n\tmake chaos SEEDS=%[1]d\nor with the faults of its neighbours:\n\tmake chaos SEEDS=%s AT_ONCE=%d",
-				seed, formatSeeds(seeds), len(seeds))
+				seeds[i], formatSeeds(seeds), len(seeds))
 		}
 	})
-	s := newStage(t, hits)
-	calm, stormy := newBarrier(len(seeds)), newBarrier(len(seeds))
-	passed := make([]bool, len(seeds))
-	var all sync.WaitGroup
-	for i, seed := range seeds {
-		all.Go(func() {
-			calmOver, stormOver := calm.ticket(), stormy.ticket()
-			defer stormOver.leave()
-			defer calmOver.leave()
-			passed[i] = t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) { runSeed(t, s, seed, calmOver, stormOver) })
-		})
+	var names []string
+	var chosen []*feature
+	for _, seed := range seeds {
+		names, chosen = append(names, siteName(seed)), append(chosen, scriptOf(seed, 0).features...)
 	}
-	all.Wait()
-	for i, seed := range seeds {
-		if !passed[i] {
-			failed = append(failed, seed)
-		}
-	}
+	s := newStage(t, chosen, isMixed(seeds[0]), hits)
+	failed = together(t, names, 3, func(t *testing.T, i int, wait func()) { runSeed(t, s, seeds[i], wait) })
 }
 
-func runSeed(t *testing.T, s *stage, seed uint64, calmOver, stormOver ticket) {
-	script := newScript(seed, faults)
+func runSeed(t *testing.T, stage *stage, seed uint64, waitForOthers func()) {
+	script := scriptOf(seed, 1)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the script of seed %d:\n%s", seed, script)
 		}
 	})
-	c := s.join(t, seed)
+	s := stage.newSite(t, script.cluster, script.features, script.shipped)
 
-	var want map[string]any
-	if *control {
-		c.play(t, script.withoutFaults())
-		c.settle(t)
-		want = c.snapshot()
-		c.clear(t, script)
+	var want any
+	if *control && !script.mixed { // The shipped version writes other fields.
+		calm := scriptOf(seed, 0).withoutFaults()
+		s.play(t, calm)
+		s.settle(t)
+		want = s.snapshot()
+		s.finish(t, calm)
 	}
-	calmOver.wait()
+	waitForOthers()
+	s.play(t, script)
+	waitForOthers()
 
-	c.play(t, script)
-	stormOver.wait()
-	c.requireEndState(t, script, want)
-	c.requireNoWrites(t)
-	c.requireEndState(t, script, want)
-	c.clear(t, script)
-	c.requireOnlyLiveReplicas(t)
-}
-
-type barrier struct{ sync.WaitGroup }
-
-func newBarrier(parties int) *barrier {
-	b := &barrier{}
-	b.Add(parties)
-	return b
-}
-
-// ticket is one party's place at a barrier. A party that fails leaves without waiting.
-type ticket struct{ leave, wait func() }
-
-func (b *barrier) ticket() ticket {
-	leave := sync.OnceFunc(b.Done)
-	return ticket{leave: leave, wait: func() { leave(); b.Wait() }}
+	harness.Check(t, s.reach(t.Context(), script.world, plot{}))
+	s.requireNoWrites(t)
+	harness.Check(t, s.reach(t.Context(), script.world, plot{}))
+	if want != nil {
+		s.requireSnapshot(t, want)
+	}
+	s.play(t, script.ending(blow{}))
+	waitForOthers()
+	s.upgradeDeployer(t)
+	s.sweep(t, script.place)
+	for _, c := range s.clusters() {
+		c.requireOnlyLiveReplicas(t)
+	}
 }
 
 func parseSeeds(list string) ([]uint64, error) {

@@ -8,19 +8,40 @@ import (
 	"time"
 )
 
-const stepsPerScript = 4
+const (
+	featuresPerScript = 2
+	stepsPerScript    = 4
+	// One seed in mixedShare runs the shipped version beside this checkout.
+	mixedShare = 8
+)
 
 // script is all that a seed decides.
-type script []step
+type script struct {
+	place
+	features []*feature
+	// mixed scripts have only what the shipped version has too, and shipped are the agents that start from it.
+	mixed   bool
+	shipped []string
+	steps   []step
+	// world has each feature's model after the last step.
+	world []model
+}
 
-// step is some changes, made at once and under one fault.
+// step is a move of each feature, made at once and under one fault.
 type step struct {
-	changes []change
-	// fault is nil in a run without faults.
+	moves []move
+	// world has each feature's model after it.
+	world []model
+	blow
+}
+
+// blow is a fault, and how it is dealt. The zero value is none.
+type blow struct {
 	fault *fault
-	// target is the service that the fault strikes.
-	target string
-	// count is which write, or how many requests, a fault takes.
+	// target is the service that the fault strikes. For an agent, onSecond picks that of the second cluster.
+	target   string
+	onSecond bool
+	// count is the write or request at which the fault begins.
 	count int
 	// hold is how long an outage lasts.
 	hold time.Duration
@@ -28,41 +49,102 @@ type step struct {
 	harsh bool
 }
 
-// change is one thing that a user does, and the world as it should then become.
-type change struct {
-	*verb
-	addon int
-	after world
-}
+func siteName(seed uint64) string { return fmt.Sprint("seed-", seed) }
 
-func newScript(seed uint64, among []*fault) script {
+func isMixed(seed uint64) bool { return seed%mixedShare == 0 }
+
+// newScript returns the same moves and faults for a seed at any place.
+func newScript(seed uint64, p place, mixed bool, among []*fault) *script {
 	random := rand.New(rand.NewPCG(seed, 0))
-	var w world
-	steps := make(script, stepsPerScript)
-	for i := range steps {
-		s := &steps[i]
-		s.fault = pick(random, among, func(f *fault) int { return f.weight })
-		s.target = pick(random, services, func(s service) int { return s.weight }).name
-		s.count = 1 + random.IntN(serviceNamed(s.target).writes)
-		s.hold = time.Duration(5+random.IntN(20)) * 100 * time.Millisecond
-		s.harsh = random.IntN(3) == 0
-
-		add := func(v *verb, addon int) {
-			v.edit(&w, addon)
-			s.changes = append(s.changes, change{verb: v, addon: addon, after: w})
-		}
-		for addon := range w.addons {
-			add(pick(random, addonVerbs, func(v *verb) int { return v.weight(w.addons[addon]) }), addon)
-		}
-		// The other services write only when there is something in it for them.
-		if i == 0 || s.target == addonLease || s.target == addonHealthcheck {
-			add(pulseVerbs[(int(w.pulse)+1+random.IntN(len(pulseVerbs)-1))%len(pulseVerbs)], 0)
-		}
-		if i == 0 || s.target == clustersetMember {
-			add(membershipVerbs[w.joined], 0)
+	var chosen []*feature
+	for range featuresPerScript {
+		chosen = append(chosen, pick(random, features, func(f *feature) int {
+			return when(!slices.Contains(chosen, f) && (!mixed || !f.recent), 1)
+		}))
+	}
+	s := startScript(p, chosen...)
+	s.mixed = mixed
+	for _, service := range services {
+		if mixed && service.shipped && service.role != onHub && random.IntN(2) == 0 {
+			s.shipped = append(s.shipped, service.name)
 		}
 	}
-	return steps
+
+	for range stepsPerScript {
+		target := pick(random, services, func(v service) int { return when(slices.Contains(servicesOf(chosen), v.name), v.weight) })
+		b := blow{
+			fault:    pick(random, among, func(f *fault) int { return when(mixed && !f.recent || !mixed && !f.mixed, f.weight) }),
+			target:   target.name,
+			onSecond: needsTwoClusters(chosen) && slices.Contains(everyCluster, target.name) && random.IntN(2) == 0,
+			count:    1 + random.IntN(target.writes),
+			hold:     time.Duration(5+random.IntN(20)) * 100 * time.Millisecond,
+			harsh:    random.IntN(3+when(target.role == onHub, 3)) == 0, // On the hub it holds up every site.
+		}
+		s.add(b, func(moves []move) (move, bool) {
+			moves = slices.DeleteFunc(moves, func(m move) bool { return m.weight == 0 || mixed && m.recent || b.fault.replays && !m.declarative })
+			if len(moves) == 0 {
+				return move{}, false
+			}
+			return pick(random, moves, func(m move) int { return m.weight }), true
+		})
+	}
+	return s
+}
+
+func startScript(p place, chosen ...*feature) *script {
+	s := &script{place: p, features: chosen}
+	for _, f := range chosen {
+		s.world = append(s.world, f.start(p))
+	}
+	return s
+}
+
+// add appends a step of the moves that are chosen, if there are any.
+func (s *script) add(b blow, choose func([]move) (move, bool)) (added bool) {
+	next := step{blow: b, world: slices.Clone(s.world)}
+	for i, before := range s.world {
+		if m, ok := choose(before.moves()); ok {
+			m.before, m.name = before, s.features[i].name+": "+m.name
+			next.moves, next.world[i] = append(next.moves, m), m.after
+		}
+	}
+	if len(next.moves) > 0 {
+		s.steps, s.world = append(s.steps, next), next.world
+	}
+	return len(next.moves) > 0
+}
+
+// first chooses the first move that matches.
+func first(matches func(move) bool) func([]move) (move, bool) {
+	return func(moves []move) (move, bool) {
+		if i := slices.IndexFunc(moves, matches); i >= 0 {
+			return moves[i], true
+		}
+		return move{}, false
+	}
+}
+
+// ending returns the script that takes away all that this one leaves.
+func (s *script) ending(b blow) *script {
+	ending := &script{place: s.place, features: s.features, world: s.world}
+	for more := true; more; {
+		more = ending.add(b, first(func(m move) bool { return m.ends }))
+	}
+	return ending
+}
+
+func (s *script) withoutFaults() *script {
+	for i := range s.steps {
+		s.steps[i].blow = blow{}
+	}
+	return s
+}
+
+func when(allowed bool, weight int) int {
+	if allowed {
+		return weight
+	}
+	return 0
 }
 
 func pick[T any](random *rand.Rand, choices []T, weight func(T) int) T {
@@ -73,55 +155,30 @@ func pick[T any](random *rand.Rand, choices []T, weight func(T) int) T {
 	return urn[random.IntN(len(urn))]
 }
 
-func (s script) withoutFaults() script {
-	calm := slices.Clone(s)
-	for i := range calm {
-		calm[i].fault = nil
-	}
-	return calm
-}
-
-// ending returns the steps that take away all that the script leaves.
-func (s script) ending() script {
-	w := s[len(s)-1].outcome()
-	var steps [2]step
-	add := func(step int, v *verb, addon int) {
-		v.edit(&w, addon)
-		steps[step].changes = append(steps[step].changes, change{verb: v, addon: addon, after: w})
-	}
-	add(0, pulseVerbs[noPulse], 0)
-	for i, addon := range w.addons {
-		if addon.undefined {
-			add(0, restoreTemplate, i)
-		}
-	}
-	for i, addon := range w.addons {
-		if addon.installed {
-			add(1, remove, i)
-		}
-	}
-	if w.joined {
-		add(1, membershipVerbs[true], 0)
-	}
-	return slices.DeleteFunc(steps[:], func(s step) bool { return len(s.changes) == 0 })
-}
-
-func (s step) outcome() world { return s.changes[len(s.changes)-1].after }
-
 func (s step) String() string {
-	var changes []string
-	for _, c := range s.changes {
-		changes = append(changes, strings.ReplaceAll(c.name, "ADDON", addonNames[c.addon]))
+	var moves []string
+	for _, m := range s.moves {
+		moves = append(moves, m.name)
 	}
-	if s.fault == nil {
-		return strings.Join(changes, ", ") + "; no fault"
-	}
-	return fmt.Sprintf("%s; %s (%s, count %d, hold %s, harsh %t)", strings.Join(changes, ", "), s.fault.name, s.target, s.count, s.hold, s.harsh)
+	return strings.Join(moves, ", ") + "; " + s.blow.String()
 }
 
-func (s script) String() string {
+func (b blow) String() string {
+	if b.fault == nil {
+		return "no fault"
+	}
+	if b.onSecond {
+		b.target += " of the second cluster"
+	}
+	return fmt.Sprintf("%s (%s, count %d, hold %s, harsh %t)", b.fault.name, b.target, b.count, b.hold, b.harsh)
+}
+
+func (s *script) String() string {
 	var text strings.Builder
-	for i, step := range s {
+	if s.mixed {
+		fmt.Fprintf(&text, "These agents start from the shipped version: %v\n", s.shipped)
+	}
+	for i, step := range s.steps {
 		fmt.Fprintf(&text, "%d. %s\n", i+1, step)
 	}
 	return text.String()

@@ -2,113 +2,193 @@ package chaos_test
 
 import (
 	"context"
-	"fmt"
 	"maps"
+	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
-	"time"
 
-	"pennant.dev/pennant/devfleet/proxy"
+	"pennant.dev/pennant/devfleet"
+	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 )
 
-// stage is what the seeds of a round share: two API servers and the hub's services.
+const (
+	// home is the namespace of the hub's services.
+	home = "pennant"
+	// shippedCommit is the commit that mixed scripts run beside this checkout.
+	shippedCommit = "b2f9770"
+	// ringLabel is "canary" on a site's first cluster, and "last" on its second.
+	ringLabel = "ring"
+)
+
+// stage is what the sites of a round share: two API servers with their garbage collectors, and the hub's services.
 type stage struct {
-	hub, managed             user
-	hubServer, managedServer *harness.Server
-	hubServices              map[string]*replicas
-	witness                  *witness
-	hits                     *tally
-	// restarting is held while the hub restarts.
-	restarting sync.Mutex
+	hub, managed *user
+	hubServices  map[string]*replicas
+	witness      *witness
+	hits         *tally
+	// shipped is the shipped version's folder, on a mixed stage.
+	shipped string
+	// upsets counts the beginnings and ends of the faults that hold up every site.
+	upsets atomic.Int64
 }
 
-func newStage(t *testing.T, hits *tally) *stage {
-	s := &stage{hubServer: harness.NewHub(t), managedServer: harness.NewManaged(t), hubServices: map[string]*replicas{}, hits: hits}
-	s.witness = newWitness(t, s.hubServer, s.managedServer)
-	s.hub, s.managed = user{s.hubServer.Server, s.witness}, user{s.managedServer.Server, s.witness}
-	s.managedServer.Simulate(t, "")
-	for _, name := range []string{addonDeploy, addonHealthcheck} {
-		r := newReplicas(name, s.hub, "pennant", s.hubServer.Start(t, name, harness.Proxied()))
-		// The spare must belong to the round, and not to the first seed that needs it.
-		r.scaleUp(t)
-		r.scaleDown(t)
-		s.hubServices[name] = r
+// newStage starts the hub's services that some features need. On a mixed stage, they start from the shipped version.
+func newStage(t *testing.T, chosen []*feature, mixed bool, hits *tally) *stage {
+	hub, managed := harness.NewHub(t), harness.NewManaged(t)
+	hub.CollectGarbage(t, devfleet.ServiceAccountTokens)
+	managed.CollectGarbage(t)
+	managed.Simulate(t, "")
+	s := &stage{hubServices: map[string]*replicas{}, witness: newWitness(t, hub.Server, managed.Server), hits: hits}
+	s.hub, s.managed = &user{Server: hub, stage: s}, &user{Server: managed, stage: s}
+	if mixed {
+		folder, err := exec.Command(filepath.Join(harness.Fleet(t).Root, "hack", "shipped"), shippedCommit).Output()
+		if err != nil {
+			t.Fatalf("hack/shipped %s: %v", shippedCommit, err)
+		}
+		s.shipped = strings.TrimSpace(string(folder))
+	}
+	for _, v := range services {
+		if v.role != onHub || v.name != addonHealthcheck && !slices.Contains(servicesOf(chosen), v.name) {
+			continue
+		}
+		r := newReplicas(s.hub, hub.Start(t, v.name, harness.Proxied()))
+		// The spares must belong to the round, and not to the first site that needs them.
+		r.replace(t, "")
+		if mixed {
+			r.replace(t, s.shipped)
+			r.replace(t, s.shipped)
+		}
+		s.hubServices[v.name] = r
 	}
 	return s
 }
 
-// cluster is one seed's managed cluster, with agents of its own.
-type cluster struct {
-	*stage
-	*harness.Cluster
-	// replicas has all six services.
-	replicas map[string]*replicas
-	// leader leads clusterset-member to the hub.
-	leader *proxy.Proxy
-	// lap goes into names, so that a long run keeps meeting new ones.
-	lap int
-}
-
-func (s *stage) join(t *testing.T, seed uint64) *cluster {
-	c := &cluster{
-		stage: s, Cluster: s.hubServer.JoinAs(t, fmt.Sprint("seed-", seed), s.managedServer),
-		replicas: maps.Clone(s.hubServices), leader: s.hubServer.NewProxy(t),
-	}
-	for _, name := range agents {
-		c.replicas[name] = newReplicas(name, s.managed, c.AgentNamespace, c.Start(t, name, harness.Proxied()))
-	}
-	member := newReplicas(clustersetMember, s.managed, c.AgentNamespace,
-		c.Managed.Start(t, clustersetMember, harness.Proxied(), harness.Namespace(c.AgentNamespace)))
-	member.proxies, member.toHub = append(member.proxies, c.leader), c.leader
-	c.replicas[clustersetMember] = member
-
-	c.Hub.Apply(t, c.leaderRightsYAML())
-	access, err := c.Hub.AccessAs(t.Context(), c.Name, leaderAccount)
-	harness.Check(t, err)
-	c.Managed.Apply(t, c.leaderSecretYAML(access))
-	return c
-}
-
-func (c *cluster) objects() objects { return c.witness.objectsOf(c.Name) }
-
-// play fails unless the cluster comes to match the model after every step.
-func (c *cluster) play(t *testing.T, steps script) {
-	t.Helper()
-	for i, step := range steps {
-		start := time.Now()
-		s := &strike{cluster: c, step: step, t: t, victim: c.replicas[step.target], done: make(chan struct{})}
-		if step.fault == nil {
-			s.begin()
-		} else {
-			c.hits.add(step.fault.name, s.inject())
-		}
-		if <-s.done; s.err != nil {
-			t.Fatalf("step %d (%s): %v", i+1, step, s.err)
-		}
-		if step.fault != nil {
-			t.Logf("step %d took %s: %s", i+1, time.Since(start).Round(100*time.Millisecond), step)
+// upgradeDeployer ends a rollback. What this version has stored, only this version removes.
+func (s *stage) upgradeDeployer(t *testing.T) {
+	if r := s.hubServices[addonDeploy]; r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.root() != "" {
+			r.replace(t, "")
 		}
 	}
 }
 
-func (c *cluster) perform(ctx context.Context, step step) error {
-	for _, ch := range step.changes {
-		if err := ch.perform(c, ctx, ch); err != nil {
+// await gives a check its time again whenever a neighbour's fault has held it up.
+func (s *stage) await(ctx context.Context, check func(context.Context) error) error {
+	for {
+		before := s.upsets.Load()
+		if err := await(ctx, check); err == nil || ctx.Err() != nil || s.upsets.Load() == before {
 			return err
 		}
 	}
-	return await(ctx, func(context.Context) error { return c.matches(step.outcome()) })
 }
 
-// clear takes away what a script has left, and judges all that happened to its workloads.
-func (c *cluster) clear(t *testing.T, played script) {
-	t.Helper()
-	c.play(t, played.ending())
-	for i := range addonNames {
-		harness.Check(t, c.hub.delete(t.Context(), c.definition(i)))
-		harness.Check(t, c.hub.delete(t.Context(), c.template(i)))
+// site is where one script plays at a time: one or two managed clusters, with agents of their own.
+type site struct {
+	*stage
+	name string
+	// second is nil if no feature needs it.
+	first, second *cluster
+}
+
+type cluster struct {
+	*harness.Cluster
+	agents map[string]*replicas
+}
+
+// newSite starts the agents that some features need, and those that are named from the shipped version.
+func (s *stage) newSite(t *testing.T, name string, chosen []*feature, shipped []string) *site {
+	site := &site{stage: s, name: name, first: s.join(t, name, "canary", servicesOf(chosen), shipped)}
+	if needsTwoClusters(chosen) {
+		site.second = s.join(t, place{cluster: name}.second(), "last", everyCluster, shipped)
 	}
-	c.requireNoHarm(t, slices.Concat(played, played.ending()))
+	return site
+}
+
+func (s *stage) join(t *testing.T, name, ring string, needed, shipped []string) *cluster {
+	c := &cluster{Cluster: s.hub.JoinAs(t, name, s.managed.Server), agents: map[string]*replicas{}}
+	s.hub.Patch(t, ref.Cluster(name), "metadata: {labels: {%s: %s}}", ringLabel, ring)
+	for _, v := range services {
+		if v.role == onHub || v.name != addonLease && !slices.Contains(needed, v.name) {
+			continue
+		}
+		options := []harness.Option{harness.Proxied(), harness.Namespace(c.AgentNamespace)}
+		if slices.Contains(shipped, v.name) {
+			options = append(options, harness.From(s.shipped))
+		}
+		if v.role == agent {
+			c.agents[v.name] = newReplicas(s.managed, c.Start(t, v.name, options...))
+			continue
+		}
+		if v.name == clusterIdentity {
+			options = append(options, harness.Values("clusterName=any"), harness.Args("--cluster-name="+name))
+		}
+		r := newReplicas(s.managed, c.Managed.Start(t, v.name, options...))
+		r.toHub = s.hub.NewProxy(t)
+		r.proxies, c.agents[v.name] = append(r.proxies, r.toHub), r
+	}
+	if c.agents[clustersetMember] != nil {
+		c.admitToLeader(t)
+	}
+	return c
+}
+
+func (s *site) clusters() []*cluster {
+	if s.second == nil {
+		return []*cluster{s.first}
+	}
+	return []*cluster{s.first, s.second}
+}
+
+// services returns the hub's, and the agents of each cluster.
+func (s *site) services() []*replicas {
+	all := slices.Collect(maps.Values(s.hubServices))
+	for _, c := range s.clusters() {
+		all = slices.AppendSeq(all, maps.Values(c.agents))
+	}
+	return all
+}
+
+func (s *site) objects() objects {
+	all, _ := s.witness.look(s.name)
+	return all
+}
+
+// together runs a subtest for each name at once, however few -parallel allows, and returns those that failed.
+// Each calls wait with the barriers in their order. One that fails holds none up.
+func together(t *testing.T, names []string, barriers int, run func(t *testing.T, i int, wait func())) (failed []int) {
+	arrivals := make([]sync.WaitGroup, barriers)
+	for i := range arrivals {
+		arrivals[i].Add(len(names))
+	}
+	passed := make([]bool, len(names))
+	var all sync.WaitGroup
+	for i, name := range names {
+		all.Go(func() {
+			next := 0
+			passed[i] = t.Run(name, func(t *testing.T) {
+				run(t, i, func() {
+					arrivals[next].Done()
+					arrivals[next].Wait()
+					next++
+				})
+			})
+			for ; next < barriers; next++ {
+				arrivals[next].Done()
+			}
+		})
+	}
+	all.Wait()
+	for i := range names {
+		if !passed[i] {
+			failed = append(failed, i)
+		}
+	}
+	return failed
 }

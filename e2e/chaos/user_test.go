@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,7 @@ import (
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 var patience = flag.Duration("patience", 2*harness.Timeout, "how long the fleet may take to recover")
@@ -31,25 +33,32 @@ func await(ctx context.Context, check func(context.Context) error) error {
 
 // user changes objects on a server that may be restarting, and so tries again.
 type user struct {
-	*devfleet.Server
-	witness *witness
+	*harness.Server
+	stage *stage
+	// restarting is held while the server restarts.
+	restarting sync.Mutex
 }
 
-func (u user) apply(ctx context.Context, documents string) error {
-	return await(ctx, func(ctx context.Context) error { return u.ApplyYAML(ctx, documents) })
+func (u *user) put(ctx context.Context, manifests ...fixtures.Manifest) error {
+	for _, manifest := range manifests {
+		if err := await(ctx, func(ctx context.Context) error { return u.Client.Apply(ctx, manifest.Unstructured()) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (u user) patch(ctx context.Context, object ref.Object, patch string) error {
-	return await(ctx, func(ctx context.Context) error { return u.Patch(ctx, object, patch) })
+func (u *user) patch(ctx context.Context, object ref.Object, patch string) error {
+	return await(ctx, func(ctx context.Context) error { return u.Client.Patch(ctx, object, patch) })
 }
 
-func (u user) delete(ctx context.Context, object ref.Object) error {
-	_, err := u.deleteOnce(ctx, object)
+func (u *user) delete(ctx context.Context, object ref.Object) error {
+	_, err := u.deleteOnce(ctx, object, metav1.DeletePropagationBackground)
 	return err
 }
 
 // deleteOnce never deletes the object's successor, however often it has to try.
-func (u user) deleteOnce(ctx context.Context, object ref.Object) (uid types.UID, _ error) {
+func (u *user) deleteOnce(ctx context.Context, object ref.Object, propagation metav1.DeletionPropagation) (uid types.UID, _ error) {
 	err := await(ctx, func(ctx context.Context) error {
 		resource, err := u.Resource(object)
 		if err == nil && uid == "" {
@@ -58,7 +67,7 @@ func (u user) deleteOnce(ctx context.Context, object ref.Object) (uid types.UID,
 		if err != nil || uid == "" {
 			return err
 		}
-		err = resource.Delete(ctx, object.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}})
+		err = resource.Delete(ctx, object.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &propagation})
 		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 			return nil
 		}
@@ -68,7 +77,7 @@ func (u user) deleteOnce(ctx context.Context, object ref.Object) (uid types.UID,
 }
 
 // uidOf returns "" for an object that does not exist.
-func (u user) uidOf(ctx context.Context, object ref.Object) (types.UID, error) {
+func (u *user) uidOf(ctx context.Context, object ref.Object) (types.UID, error) {
 	found, err := u.Get(ctx, object)
 	if apierrors.IsNotFound(err) {
 		return "", nil
@@ -78,29 +87,31 @@ func (u user) uidOf(ctx context.Context, object ref.Object) (types.UID, error) {
 	return found.GetUID(), nil
 }
 
-// recreate deletes an object and applies its successor, or with "" leaves that
+// recreate deletes an object and applies its successor, or without one leaves that
 // to the services. It returns once the witness has seen as much, since the model
 // cannot tell the state before from the state after.
-func (u user) recreate(ctx context.Context, object ref.Object, successor string) error {
-	old, err := u.deleteOnce(ctx, object)
+func (u *user) recreate(ctx context.Context, object ref.Object, successor ...fixtures.Manifest) error {
+	old, err := u.deleteOnce(ctx, object, metav1.DeletePropagationBackground)
 	if err != nil {
 		return err
 	}
-	err = await(ctx, func(ctx context.Context) error {
+	err = u.stage.await(ctx, func(ctx context.Context) error {
 		uid, err := u.uidOf(ctx, object)
 		if err == nil && uid == old {
 			err = fmt.Errorf("%s is held by a finalizer", object)
 		}
 		return err
 	})
-	if err == nil && successor != "" {
-		err = u.apply(ctx, successor)
+	if err == nil {
+		err = u.put(ctx, successor...)
 	}
 	if err != nil {
 		return err
 	}
 	return await(ctx, func(context.Context) error {
-		if seen := u.witness.objectsOf(object.Namespace)[object.Kind+" "+object.Name]; seen != nil && seen.GetUID() == old {
+		name := key(object.Kind, object.Namespace, object.Name)
+		all, _ := u.stage.witness.look(siteInName.FindString(name))
+		if seen := all[name]; seen != nil && seen.GetUID() == old {
 			return fmt.Errorf("the witness has not seen %s go", object)
 		}
 		return nil
@@ -108,9 +119,9 @@ func (u user) recreate(ctx context.Context, object ref.Object, successor string)
 }
 
 // reissue revokes all tokens of a ServiceAccount, and returns a new one.
-func (u user) reissue(ctx context.Context, namespace, name string) (access devfleet.Access, err error) {
-	account := fmt.Sprintf("{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: %s, name: %s}}", namespace, name)
-	if err := u.recreate(ctx, ref.To("v1", "ServiceAccount", namespace, name), account); err != nil {
+func (u *user) reissue(ctx context.Context, namespace, name string) (access devfleet.Access, err error) {
+	account := fixtures.MakeObject("v1", "ServiceAccount", namespace, name)
+	if err := u.recreate(ctx, harness.Ref(account), account); err != nil {
 		return access, err
 	}
 	err = await(ctx, func(ctx context.Context) (err error) {

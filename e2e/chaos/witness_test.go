@@ -1,157 +1,161 @@
 package chaos_test
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
 
-	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/e2e/harness"
 )
 
-// objects are one cluster's, on the hub and on the cluster itself, by kind and name.
+// objects are one site's, on the hub and on its clusters, by their keys.
 type objects map[string]*unstructured.Unstructured
 
-// deleted is what the witness notes of a deletion. Of a start it notes the image.
-const deleted = "deleted"
+func key(kind, namespace, name string) string { return kind + " " + namespace + "/" + name }
 
-// witness watches the API servers directly, past every proxy and with none of
-// the services' code.
-type witness struct {
-	mu       sync.Mutex
-	clusters map[string]objects
-	// histories has, for each cluster and object on it, every start and deletion.
-	histories map[string]map[string][]string
+// keyOf names an AppliedManifestWork as its work is named.
+func keyOf(object *unstructured.Unstructured) string {
+	if object.GetKind() == "AppliedManifestWork" {
+		cluster := strings.TrimPrefix(text(object.Object, "spec", "agentID"), "pennant-")
+		return key(object.GetKind(), cluster, text(object.Object, "spec", "manifestWorkName"))
+	}
+	return key(object.GetKind(), object.GetNamespace(), object.GetName())
 }
 
-var clusterInName = regexp.MustCompile(`seed-\d+`)
+// event is something that happened to an object on a cluster.
+type event struct {
+	object string
+	what   happening
+	// version is a workload's image.
+	version string
+}
 
-func newWitness(t *testing.T, hub, managed *harness.Server) *witness {
-	w := &witness{clusters: map[string]objects{}, histories: map[string]map[string][]string{}}
-	var watches sync.WaitGroup
-	t.Cleanup(watches.Wait)
-	follow := func(server *harness.Server, kinds ...ref.Object) {
-		for _, kind := range kinds {
-			resource, err := server.Resource(kind)
-			harness.Check(t, err)
-			watches.Go(func() {
-				for ; t.Context().Err() == nil; time.Sleep(200 * time.Millisecond) {
-					w.follow(t.Context(), kind.Kind, resource)
-					if server == managed && t.Context().Err() == nil {
-						t.Errorf("the witness lost its watch of %s, and may have missed a deletion", kind.Kind)
-					}
-				}
-			})
+type happening string
+
+const (
+	// starts is a creation, or a change of a pod template or of a password.
+	starts     happening = "starts"
+	turnsReady happening = "turns ready"
+	succeeds   happening = "succeeds"
+	isDeleted  happening = "is deleted"
+	// isCutShort is the deletion of a Job that has not succeeded.
+	isCutShort happening = "is cut short"
+	// isTouched is any write to a foreign object after its creation.
+	isTouched happening = "is touched"
+)
+
+func (e event) String() string {
+	return strings.TrimSpace(e.object + " " + string(e.what) + " " + e.version)
+}
+
+// witness reads what the API servers store, past every proxy and with none of the
+// services' code.
+type witness struct {
+	mu     sync.Mutex
+	sites  map[string]objects
+	events map[string][]event
+}
+
+var (
+	// siteInName finds the site in a name. All that a site makes has it there.
+	siteInName = regexp.MustCompile(`seed-\d+`)
+	witnessed  = regexp.MustCompile(`^(deployments|jobs|configmaps|secrets|[a-z.]*(open-cluster-management\.io|antrea\.io)|pennant\.dev)/.*seed-\d`)
+)
+
+func newWitness(t *testing.T, servers ...*devfleet.Server) *witness {
+	w := &witness{sites: map[string]objects{}, events: map[string][]event{}}
+	journal, err := harness.Fleet(t).OpenJournal(t.Context(), servers...)
+	harness.Check(t, err)
+	var reading sync.WaitGroup
+	t.Cleanup(reading.Wait)
+	reading.Go(func() {
+		if err := journal.Read(witnessed.MatchString, w.note); err != nil {
+			t.Errorf("the witness has stopped: %v", err)
 		}
-	}
-	follow(hub, ref.Cluster(""), ref.Addon("", ""), ref.Work("", ""), ref.To("multicluster.crd.antrea.io/v1alpha1", "MemberClusterAnnounce", "", ""))
-	follow(managed, ref.Deployment("", ""), ref.ConfigMap("", ""), ref.To("batch/v1", "Job", "", ""), ref.ClusterSet("", ""),
-		ref.To("work.open-cluster-management.io/v1", "AppliedManifestWork", "", ""))
+	})
 	return w
 }
 
-// follow lists a kind, and then watches it until it cannot go on without a gap.
-func (w *witness) follow(ctx context.Context, kind string, resource dynamic.ResourceInterface) {
-	list, err := resource.List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return
+func (w *witness) note(write devfleet.Write) {
+	object := write.After
+	if object == nil {
+		object = write.Before
 	}
-	w.mu.Lock()
-	for _, all := range w.clusters {
-		maps.DeleteFunc(all, func(_ string, o *unstructured.Unstructured) bool { return o.GetKind() == kind })
-	}
-	for i := range list.Items {
-		w.note(watch.Added, &list.Items[i])
-	}
-	w.mu.Unlock()
+	key := keyOf(object)
+	site := siteInName.FindString(key)
 
-	for version := list.GetResourceVersion(); ; {
-		watcher, err := resource.Watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true})
-		if err != nil {
-			return
-		}
-		for event := range watcher.ResultChan() {
-			object, ok := event.Object.(*unstructured.Unstructured)
-			if !ok || event.Type == watch.Error {
-				watcher.Stop()
-				return
-			}
-			version = object.GetResourceVersion()
-			w.mu.Lock()
-			w.note(event.Type, object)
-			w.mu.Unlock()
-		}
-	}
-}
-
-func keyOf(object *unstructured.Unstructured) string {
-	if object.GetKind() == "AppliedManifestWork" {
-		return "AppliedManifestWork " + text(object.Object, "spec", "manifestWorkName")
-	}
-	return object.GetKind() + " " + object.GetName()
-}
-
-func (w *witness) note(event watch.EventType, object *unstructured.Unstructured) {
-	cluster, key := clusterInName.FindString(object.GetNamespace()+"/"+object.GetName()), keyOf(object)
-	if cluster == "" {
-		return
-	}
-	if w.clusters[cluster] == nil {
-		w.clusters[cluster], w.histories[cluster] = objects{}, map[string][]string{}
-	}
-	all, history := w.clusters[cluster], w.histories[cluster]
-	if kind := object.GetKind(); kind == "Deployment" || kind == "Job" {
-		switch {
-		case event == watch.Deleted:
-			history[key] = append(history[key], deleted)
-		case all[key] == nil || !reflect.DeepEqual(podTemplate(all[key]), podTemplate(object)):
-			history[key] = append(history[key], imageOf(object))
-		}
-	}
-	if all[key] = object; event == watch.Deleted {
-		delete(all, key)
-	}
-}
-
-func podTemplate(workload *unstructured.Unstructured) map[string]any {
-	template, _, _ := unstructured.NestedMap(workload.Object, "spec", "template")
-	return template
-}
-
-// objectsOf returns objects that the caller must not change.
-func (w *witness) objectsOf(cluster string) objects {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return maps.Clone(w.clusters[cluster])
+	if w.sites[site] == nil {
+		w.sites[site] = objects{}
+	}
+	if w.sites[site][key] = object; write.After == nil {
+		delete(w.sites[site], key)
+	}
+	if what := whatHappened(object, write.Before, write.After); what != "" {
+		e := event{object: key, what: what}
+		if what == starts || what == turnsReady {
+			e.version = imageOf(object)
+		}
+		w.events[site] = append(w.events[site], e)
+	}
 }
 
-// takeHistory returns what has happened to a cluster's workloads since the last call.
-func (w *witness) takeHistory(cluster string) map[string][]string {
+// whatHappened returns "" for a write that no rule is about.
+func whatHappened(object, before, after *unstructured.Unstructured) happening {
+	switch kind := object.GetKind(); {
+	case before != nil && before.GetLabels()[foreignLabel] != "":
+		return isTouched
+	case kind != "Deployment" && kind != "Job" && !isPassword(object):
+	case after == nil && kind != "Job":
+		return isDeleted
+	case after == nil && !hasSucceeded(before):
+		return isCutShort
+	case after == nil:
+	case before == nil || !reflect.DeepEqual(substance(before), substance(after)):
+		return starts
+	case isReady(after) && !isReady(before):
+		return turnsReady
+	case hasSucceeded(after) && !hasSucceeded(before):
+		return succeeds
+	}
+	return ""
+}
+
+// substance is a workload's pod template, or a Secret's data.
+func substance(object *unstructured.Unstructured) [2]any {
+	template, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "template")
+	return [2]any{template, object.Object["data"]}
+}
+
+func hasSucceeded(job *unstructured.Unstructured) bool {
+	return number(job.Object, "status", "succeeded") > 0
+}
+
+// isReady is for a Deployment of one pod.
+func isReady(d *unstructured.Unstructured) bool {
+	status := func(field string) int64 { return number(d.Object, "status", field) }
+	return status("observedGeneration") == d.GetGeneration() && status("replicas") == 1 && status("updatedReplicas") == 1 && status("readyReplicas") == 1
+}
+
+// look returns a site's objects, which the caller must not change, and the events that
+// have led to them since the last call of forget.
+func (w *witness) look(site string) (objects, []event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	history := w.histories[cluster]
-	w.histories[cluster] = map[string][]string{}
-	return history
+	return maps.Clone(w.sites[site]), slices.Clone(w.events[site])
 }
 
-// isSubsequence reports whether all of part is in whole, in the same order.
-func isSubsequence(part, whole []string) bool {
-	for _, item := range part {
-		i := slices.Index(whole, item)
-		if i < 0 {
-			return false
-		}
-		whole = whole[i+1:]
-	}
-	return true
+// forget drops a site's first events, once they are judged.
+func (w *witness) forget(site string, judged int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.events[site] = slices.Delete(w.events[site], 0, judged)
 }

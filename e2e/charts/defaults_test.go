@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -36,9 +37,12 @@ func TestDefaults(t *testing.T) {
 		_, err := server.Kube.CoreV1().Pods(namespace).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err
 	}
-	if err := admit(corev1.PodSpec{Containers: []corev1.Container{{Name: "lax", Image: "lax"}}}); err == nil || !strings.Contains(err.Error(), "restricted") {
-		t.Fatalf("the namespace does not enforce the restricted level: %v", err)
-	}
+	harness.Eventually(t, func() error { // Admission reads the namespace from a cache.
+		if err := admit(corev1.PodSpec{Containers: []corev1.Container{{Name: "lax", Image: "lax"}}}); err == nil || !strings.Contains(err.Error(), "restricted") {
+			return fmt.Errorf("the namespace does not enforce the restricted level: %w", err)
+		}
+		return nil
+	})
 
 	for service := range required {
 		t.Run(service, func(t *testing.T) {

@@ -34,10 +34,14 @@ const (
 var required = map[string]string{
 	"addon-deploy":      standalone,
 	"addon-healthcheck": standalone,
+	"addon-rollout":     standalone,
 	"addon-lease":       agent,
 	"work-status":       agent,
 	"work-apply":        agent,
+	"chart-release":     agent,
 	"clusterset-member": "",
+	"cluster-register":  standalone,
+	"cluster-identity":  agent,
 }
 
 var packaged struct {

@@ -47,6 +47,7 @@ spec:
       nodeSelector: {kubernetes.io/os: linux}
       tolerations: [{operator: Exists}]
       affinity: {podAntiAffinity: {}}
+      hostAliases: [{ip: 192.0.2.1, hostnames: [hub.example]}]
       topologySpreadConstraints: [{topologyKey: zone, labelSelector: {matchLabels: ` + selector + `}}]
       volumes: [{name: ca}, {secret: {secretName: pennant-hub-kubeconfig}}, {secret: {secretName: c1-admin}}]
       containers:
@@ -84,6 +85,15 @@ spec: {selector: {matchLabels: ` + selector + `}, endpoints: [{port: http, inter
 		apiVersion, kind, _ := strings.Cut(kind, " ")
 		holds(t, harness.Get[unstructured.Unstructured](t, server, ref.To(apiVersion, kind, h.Namespace, "work-status")), want)
 	}
+}
+
+func TestAHubServiceCanScaleOnQueueDepth(t *testing.T) {
+	t.Parallel()
+	server := harness.Managed(t)
+	h := online(t, server)
+	deploy(t, h, "addon-rollout", "--set", "autoscaling.enabled=true,autoscaling.targetQueueDepth=1000000")
+	scaler := harness.Get[unstructured.Unstructured](t, server, ref.To("autoscaling/v2", "HorizontalPodAutoscaler", h.Namespace, "addon-rollout"))
+	holds(t, scaler, `spec: {metrics: [{type: Pods, pods: {metric: {name: workqueue_depth}, target: {type: AverageValue, averageValue: 1M}}}]}`)
 }
 
 func TestAlertsAndDashboardArriveUnchanged(t *testing.T) {

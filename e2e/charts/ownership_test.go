@@ -77,7 +77,8 @@ spec:
 func TestCRDsCanBeLeftOutWithoutACluster(t *testing.T) {
 	t.Parallel()
 	got := render(t, "pennant-crds", "--set", "hub=false,skipGroups={multicluster.crd.antrea.io}").names("CustomResourceDefinition")
-	if diff := cmp.Diff([]string{"appliedmanifestworks.work.open-cluster-management.io"}, got); diff != "" {
+	want := []string{"appliedmanifestworks.work.open-cluster-management.io", "chartreleases.pennant.dev", "clusterclaims.cluster.open-cluster-management.io"}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

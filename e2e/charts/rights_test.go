@@ -21,13 +21,28 @@ func TestRightsEndWhereTheyShould(t *testing.T) {
 	server := harness.Managed(t)
 	for _, tc := range []struct {
 		service, values string
-		// Each is "verb resource.group namespace", where "own" is the service's.
+		// Each is "verb resource.group[/subresource] namespace [name]", where "own" is the service's.
 		may, mayNot []string
 	}{
 		{
 			service: "work-status",
 			may:     []string{"watch deployments.apps other", "update leases.coordination.k8s.io own"},
 			mayNot:  []string{"patch deployments.apps other", "create configmaps own", "update leases.coordination.k8s.io other"},
+		},
+		{
+			service: "work-status",
+			may:     []string{"list widgets.example.com other", "get nodes other"},
+			mayNot:  []string{"get nodes/proxy other", "get pods/exec other", "get pods/log other", "get services/proxy other", "get widgets.example.com/console other"},
+		},
+		{
+			service: "cluster-identity", values: "managedKubeconfigSecret=c1",
+			may:    []string{"patch secrets own pennant-hub-kubeconfig"},
+			mayNot: []string{"list secrets other", "get secrets own c1", "list nodes other"},
+		},
+		{
+			service: "clusterset-member", values: "tokenSecrets={east}",
+			may:    []string{"watch secrets own east"},
+			mayNot: []string{"watch secrets own", "list secrets own pennant-hub-kubeconfig"},
 		},
 		{
 			service: "work-status", values: "readableResources[0].apiGroups={apps},readableResources[0].resources={deployments}",
@@ -53,6 +68,11 @@ func TestRightsEndWhereTheyShould(t *testing.T) {
 			service: "addon-healthcheck", values: "mode=beside-ocm",
 			may:    []string{"watch managedclusters.cluster.open-cluster-management.io other"},
 			mayNot: []string{"patch managedclusters.cluster.open-cluster-management.io other", "get secrets own"},
+		},
+		{
+			service: "addon-rollout",
+			may:     []string{"patch addonledgers.pennant.dev other"},
+			mayNot:  []string{"get secrets own", "create addonapprovals.pennant.dev other", "patch manifestworks.work.open-cluster-management.io other"},
 		},
 		{
 			service: "addon-deploy",
@@ -83,9 +103,12 @@ func TestRightsEndWhereTheyShould(t *testing.T) {
 
 func allowed(t *testing.T, server *harness.Server, namespace, service, request string) bool {
 	t.Helper()
-	words := strings.Fields(request)
-	resource := schema.ParseGroupResource(words[1])
-	attributes := authorizationv1.ResourceAttributes{Verb: words[0], Group: resource.Group, Resource: resource.Resource, Namespace: words[2]}
+	words := append(strings.Fields(request), "")
+	name, subresource, _ := strings.Cut(words[1], "/")
+	resource := schema.ParseGroupResource(name)
+	attributes := authorizationv1.ResourceAttributes{
+		Verb: words[0], Group: resource.Group, Resource: resource.Resource, Subresource: subresource, Namespace: words[2], Name: words[3],
+	}
 	if attributes.Namespace == "own" {
 		attributes.Namespace = namespace
 	}

@@ -18,9 +18,9 @@ func TestUmbrellasChooseServicesAndImages(t *testing.T) {
 		chart, values string
 		want          []string
 	}{
-		{"pennant-hub", hubValues + ",addon-deploy.image.tag=v2", []string{registry + "addon-deploy:v2", registry + "addon-healthcheck:v1.2.3"}},
-		{"pennant-hub", hubValues + ",addon-deploy.enabled=false,global.imageRegistry=mirror.example", []string{"mirror.example/addon-healthcheck:v1.2.3"}},
-		{"pennant-agent", siteValues + ",clusterset-member.enabled=false", []string{registry + "addon-lease:v1.2.3", registry + "work-apply:v1.2.3", registry + "work-status:v1.2.3"}},
+		{"pennant-hub", hubValues + ",addon-deploy.image.tag=v2", []string{registry + "addon-deploy:v2", registry + "addon-healthcheck:v1.2.3", registry + "addon-rollout:v1.2.3", registry + "cluster-register:v1.2.3"}},
+		{"pennant-hub", hubValues + ",addon-deploy.enabled=false,global.imageRegistry=mirror.example", []string{"mirror.example/addon-healthcheck:v1.2.3", "mirror.example/addon-rollout:v1.2.3", "mirror.example/cluster-register:v1.2.3"}},
+		{"pennant-agent", siteValues + ",clusterset-member.enabled=false", []string{registry + "addon-lease:v1.2.3", registry + "chart-release:v1.2.3", registry + "cluster-identity:v1.2.3", registry + "work-apply:v1.2.3", registry + "work-status:v1.2.3"}},
 	} {
 		var got []string
 		rendered := render(t, tc.chart, "--set", tc.values)
@@ -36,12 +36,12 @@ func TestUmbrellasChooseServicesAndImages(t *testing.T) {
 func TestBesideStockLeavesOutWhatStockProvides(t *testing.T) {
 	t.Parallel()
 	rendered := render(t, "pennant-agent", "--set", "global.mode=beside-ocm,global.clusterName=c1")
-	services := []string{"addon-lease", "clusterset-member", "work-status"}
+	services := []string{"addon-lease", "chart-release", "clusterset-member", "work-status"}
 	for kind, want := range map[string][]string{
 		"Deployment":               services,
 		"ServiceAccount":           services,
 		"Namespace":                nil,
-		"CustomResourceDefinition": {"clusterclaims.multicluster.crd.antrea.io", "clustersets.multicluster.crd.antrea.io"},
+		"CustomResourceDefinition": {"chartreleases.pennant.dev", "clusterclaims.multicluster.crd.antrea.io", "clustersets.multicluster.crd.antrea.io"},
 	} {
 		if diff := cmp.Diff(want, rendered.names(kind)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", kind, diff)
@@ -49,7 +49,7 @@ func TestBesideStockLeavesOutWhatStockProvides(t *testing.T) {
 	}
 }
 
-// The steps are those of docs/upgrade.md.
+// The steps are those of docs/guides/upgrade.md.
 func TestServiceMovesIntoItsOwnRelease(t *testing.T) {
 	t.Parallel()
 	server := harness.Managed(t)

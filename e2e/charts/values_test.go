@@ -24,7 +24,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		{"addon-deploy", standalone + ",resources.limits.memory=512m", "/resources/limits/memory"},
 		{"addon-deploy", standalone + ",otlp.sampleRatio=1.5", "/otlp/sampleRatio"},
 		{"addon-deploy", standalone + ",autoscaling.enabled=true,autoscaling.minReplicas=9", "minReplicas is above"},
-		{"addon-deploy", standalone + ",registration.enabled=true", "needs the mode beside-ocm"},
+		{"cluster-register", "mode=beside-ocm", "do not install it"},
 		{"clusterset-member", standalone, "remove the value mode"},
 		{"work-status", standalone, "set clusterName to"},
 		{"work-status", standalone + ",clusterName=East_1", "/clusterName"},
@@ -98,7 +98,7 @@ func (s valuesSchema) keys(prefix string) (keys []string) {
 func TestEveryValueIsDocumented(t *testing.T) {
 	t.Parallel()
 	root := harness.Fleet(t).Root
-	docs, err := os.ReadFile(filepath.Join(root, "docs", "values.md"))
+	docs, err := os.ReadFile(filepath.Join(root, "docs", "reference", "values.md"))
 	harness.Check(t, err)
 	files, _ := filepath.Glob(filepath.Join(root, "charts", "pennant-*", "*.schema.json"))
 	if len(files) == 0 {
@@ -112,7 +112,7 @@ func TestEveryValueIsDocumented(t *testing.T) {
 		delete(s.Properties, "pennant-library") // Helm's own section for the dependency.
 		for _, key := range s.keys("") {
 			if !strings.Contains(string(docs), "`"+key+"`") {
-				t.Errorf("docs/values.md lacks `%s`, of %s", key, file)
+				t.Errorf("docs/reference/values.md lacks `%s`, of %s", key, file)
 			}
 		}
 	}

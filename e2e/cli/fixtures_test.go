@@ -1,86 +1,85 @@
 package cli_test
 
 import (
-	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/yaml"
+
 	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/devfleet/simulator"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
-// Manifests for a template, which fills in their NAMESPACE.
-func deployment(name, image, state string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s, namespace: NAMESPACE, annotations: {simulator.pennant.dev/state: %[3]q}},
-        spec: {replicas: 1, selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: agent, image: %[2]q}]}}}}`,
-		name, image, state)
+// These manifests get their namespace from [template].
+func deployment(name, image, state string) *fixtures.Workload[appsv1.Deployment] {
+	return fixtures.MakeDeployment("", name).Image(image).Replicas(1).Annotation(simulator.StateAnnotation, state)
 }
 
-func configMap(name, value string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: NAMESPACE}, data: {value: %q}}`, name, value)
+func configMap(name, value string) *fixtures.ConfigMap {
+	return fixtures.MakeConfigMap("", name).Data("value", value)
 }
 
-func secret(name, password string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %s, namespace: NAMESPACE}, stringData: {user: constant-user, password: %q}}`, name, password)
+func secret(name, password string) fixtures.Manifest {
+	return fixtures.MakeSecret("", name).StringData("user", "constant-user").StringData("password", password)
 }
 
-func hook(name, state string) string {
-	return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: %s, namespace: NAMESPACE,
-        annotations: {addon.open-cluster-management.io/addon-pre-delete: "", simulator.pennant.dev/state: %q}},
-        spec: {template: {spec: {restartPolicy: Never, containers: [{name: clean, image: clean}]}}}}`, name, state)
+func hook(name, state string) fixtures.Manifest {
+	return fixtures.MakeJob("", name).PreDelete().Annotation(simulator.StateAnnotation, state)
 }
 
-func template(name, namespace string, manifests ...string) string {
-	return fmt.Sprintf(`apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: AddOnTemplate
-metadata:
-  name: %[1]s
-spec:
-  addonName: %[1]s
-  agentSpec:
-    workload:
-      manifests:
-      - %[2]s
----
-`, name, strings.ReplaceAll(strings.Join(manifests, "\n      - "), "NAMESPACE", namespace))
+func template(name, namespace string, manifests ...fixtures.Manifest) *fixtures.Template {
+	placed := make([]fixtures.Manifest, len(manifests))
+	for i, manifest := range manifests {
+		placed[i] = fixtures.FromYAML(text(manifest)).Namespace(namespace)
+	}
+	return fixtures.MakeTemplate(name, placed...)
 }
 
 // definition installs its add-on by a selector, unless that is "".
-func definition(name, selector string) string {
-	annotations := "{}"
+func definition(name, selector string) *fixtures.Definition {
+	d := fixtures.MakeDefinition(name).Template(name).Supports(fixtures.DeploymentConfigs)
 	if selector != "" {
-		annotations = fmt.Sprintf("{pennant.dev/cluster-selector: %q}", selector)
+		d.Selector(selector)
 	}
-	return fmt.Sprintf(`apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: ClusterManagementAddOn
-metadata: {name: %[1]s, annotations: %[2]s}
-spec:
-  supportedConfigs:
-  - {group: addon.open-cluster-management.io, resource: addontemplates, defaultConfig: {name: %[1]s}}
-  - {group: addon.open-cluster-management.io, resource: addondeploymentconfigs}
----
-`, name, annotations)
+	return d
 }
 
-func installation(cluster, name string) string {
-	return fmt.Sprintf("{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ManagedClusterAddOn, metadata: {namespace: %s, name: %s}, spec: {}}\n", cluster, name)
+func plainWork(cluster, name string) fixtures.Manifest {
+	return fixtures.MakeWork(cluster, name, fixtures.MakeConfigMap(cluster, name))
 }
 
-func plainWork(cluster, name string) string {
-	return fmt.Sprintf(`{apiVersion: work.open-cluster-management.io/v1, kind: ManifestWork, metadata: {namespace: %[1]s, name: %[2]s},
-  spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %[1]s, name: %[2]s}}]}}}`, cluster, name)
+// text writes objects as a user would keep them in a file.
+func text(manifests ...fixtures.Manifest) string {
+	documents := make([]string, len(manifests))
+	for i, manifest := range manifests {
+		document, _ := yaml.Marshal(manifest.Unstructured().Object) // It was built from JSON.
+		documents[i] = string(document)
+	}
+	return strings.Join(documents, "---\n")
+}
+
+func save(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "addon.yaml")
+	harness.Check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
 }
 
 // install gives the member a new add-on by a selector, and returns its name.
-func (m *member) install(t *testing.T, manifests ...string) string {
+func (m *member) install(t *testing.T, manifests ...fixtures.Manifest) string {
 	t.Helper()
 	name := harness.Name(t)
-	m.Hub.Apply(t, template(name, m.Name, manifests...)+definition(name, "test="+m.Name))
+	m.Hub.Put(t, template(name, m.Name, manifests...), definition(name, "test="+m.Name))
 	return name
 }
 
 // installed is install, and waits until the add-on is available.
-func (m *member) installed(t *testing.T, manifests ...string) string {
+func (m *member) installed(t *testing.T, manifests ...fixtures.Manifest) string {
 	t.Helper()
 	name := m.install(t, manifests...)
 	m.Hub.WaitCondition(t, ref.Addon(m.Name, name), "Progressing", "False", "Completed")

@@ -10,12 +10,14 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/e2e/plugin"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMistakesGetOneLineAndCodeTwo(t *testing.T) {
 	t.Parallel()
 	hub := harness.Hub(t)
-	u := admin(t, hub)
+	u := plugin.Admin(t, hub)
 	for line, want := range map[string]string{
 		"stauts":                       "Did you mean",
 		"rollout stauts":               "unknown command",
@@ -37,64 +39,64 @@ func TestMistakesGetOneLineAndCodeTwo(t *testing.T) {
 		"join edge1 --secret-file=- --labels=a=b/c":                  "--labels",
 		"join edge1 --secret-file=- --hub-server=http://127.0.0.1:1": "https://",
 	} {
-		if r := u.run(strings.Fields(line)...).want(2, want); strings.Count(r.stderr, "\n") != 1 || r.stdout != "" {
-			t.Errorf("%q printed:\n%s%s", line, r.stdout, r.stderr)
+		if r := u.Run(strings.Fields(line)...).Want(2, want); strings.Count(r.Stderr, "\n") != 1 || r.Stdout != "" {
+			t.Errorf("%q printed:\n%s%s", line, r.Stdout, r.Stderr)
 		}
 	}
 
 	addon := harness.Name(t)
-	hub.Apply(t, definition(addon, "env in prod"))
-	u.run("status", addon).want(1, addon+"  InvalidSelector")
-	u.run("rollout", "status", addon).want(2, "is not a label selector")
+	hub.Put(t, definition(addon, "env in prod"))
+	u.Run("status", addon).Want(1, addon+"  InvalidSelector")
+	u.Run("rollout", "status", addon).Want(2, "is not a label selector")
 
-	user{t: t, kubeconfig: filepath.Join(t.TempDir(), "absent")}.run("status").want(2, "no cluster is configured")
-	admin(t, harness.Managed(t)).run("status").want(2, "is not a hub")
-	admin(t, harness.Managed(t)).run("why", "a/b").want(2, "is not a hub")
+	plugin.User{T: t, Kubeconfig: filepath.Join(t.TempDir(), "absent")}.Run("status").Want(2, "no cluster is configured")
+	plugin.Admin(t, harness.Managed(t)).Run("status").Want(2, "is not a hub")
+	plugin.Admin(t, harness.Managed(t)).Run("why", "a/b").Want(2, "is not a hub")
 	route, access := hub.NewProxy(t), hub.Admin
 	access.URL = route.URL
 	heal := route.Hang()
-	as(t, access).run("join", "edge1", "--secret-file=-", "--timeout=1s").want(3, "timed out after 1s")
+	plugin.As(t, access).Run("join", "edge1", "--secret-file=-", "--timeout=1s").Want(3, "timed out after 1s")
 	heal()
 	route.Cut()
-	as(t, access).run("status", "--watch").want(2, "cannot reach "+route.URL)
+	plugin.As(t, access).Run("status", "--watch").Want(2, "cannot reach "+route.URL)
 }
 
 func TestCompletion(t *testing.T) {
 	t.Parallel()
 	m, addon := join(t, harness.Hub(t)), harness.Name(t)
-	m.Hub.Apply(t, definition(addon, "")+installation(m.Name, addon))
-	m.run("__complete", "why", m.Name).want(0, m.Name+"/\n")
-	m.run("__complete", "why", m.Name+"/").want(0, m.Name+"/"+addon+"\n")
-	m.run("__complete", "rollout", "status", "").want(0, addon+"\n")
-	m.run("__complete", "status", "--context", "").want(0, "hub\n")
+	m.Hub.Put(t, definition(addon, ""), fixtures.MakeAddOn(m.Name, addon))
+	m.Run("__complete", "why", m.Name).Want(0, m.Name+"/\n")
+	m.Run("__complete", "why", m.Name+"/").Want(0, m.Name+"/"+addon+"\n")
+	m.Run("__complete", "rollout", "status", "").Want(0, addon+"\n")
+	m.Run("__complete", "status", "--context", "").Want(0, "hub\n")
 }
 
 // onTerminal runs a command on a pseudo-terminal, and types into it.
-func (u user) onTerminal(typed string, env []string, args ...string) result {
-	u.t.Helper()
-	cmd := u.command(args...)
+func onTerminal(u plugin.User, typed string, env []string, args ...string) plugin.Result {
+	u.T.Helper()
+	cmd := u.Command(args...)
 	cmd.Stdin, cmd.Env = nil, append(cmd.Env, env...)
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 50, Cols: 200})
-	harness.Check(u.t, err)
+	harness.Check(u.T, err)
 	defer terminal.Close()
 	_, err = io.WriteString(terminal, typed)
-	harness.Check(u.t, err)
+	harness.Check(u.T, err)
 	output, _ := io.ReadAll(terminal) // Linux ends it with an error.
 	_ = cmd.Wait()
-	return result{t: u.t, args: args, stdout: string(output), code: cmd.ProcessState.ExitCode()}
+	return plugin.Result{T: u.T, Args: args, Stdout: string(output), Code: cmd.ProcessState.ExitCode()}
 }
 
 func TestOnATerminal(t *testing.T) {
 	t.Parallel()
 	m := join(t, harness.Hub(t))
 	const colour = "\x1b["
-	m.onTerminal("", nil, "why", m.Name).want(1, colour)
-	m.onTerminal("", []string{"NO_COLOR=1"}, "why", m.Name).want(1).lacks(colour)
-	m.onTerminal("", nil, "why", m.Name, "-o", "json").want(1).lacks(colour)
-	m.run("why", m.Name).want(1, "never reported").lacks(colour)
+	onTerminal(m.User, "", nil, "why", m.Name).Want(1, colour)
+	onTerminal(m.User, "", []string{"NO_COLOR=1"}, "why", m.Name).Want(1).Lacks(colour)
+	onTerminal(m.User, "", nil, "why", m.Name, "-o", "json").Want(1).Lacks(colour)
+	m.Run("why", m.Name).Want(1, "never reported").Lacks(colour)
 
-	m.onTerminal("\n", nil, "unjoin", m.Name).want(1, "Go ahead?", "Nothing has changed")
+	onTerminal(m.User, "\n", nil, "unjoin", m.Name).Want(1, "Go ahead?", "Nothing has changed")
 	m.Hub.WaitExists(t, ref.Cluster(m.Name))
-	m.onTerminal("y\n", nil, "unjoin", m.Name).want(0)
+	onTerminal(m.User, "y\n", nil, "unjoin", m.Name).Want(0)
 	m.forgotten()
 }

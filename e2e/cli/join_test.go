@@ -16,6 +16,7 @@ import (
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/e2e/plugin"
 )
 
 func clientOf(t *testing.T, access devfleet.Access) *devfleet.Client {
@@ -40,11 +41,11 @@ func awaitRefusal(t *testing.T, cluster string, access devfleet.Access) {
 func TestJoinTakesAClusterToAvailable(t *testing.T) {
 	t.Parallel()
 	m := join(t, sharedHub(t))
-	m.eventually(m.joining("--wait", "--timeout=2s"), 3, "timed out after 2s", "first heartbeat", "helm upgrade --install")
+	m.Eventually(m.joining("--wait", "--timeout=2s"), 3, "timed out after 2s", "first heartbeat", "helm upgrade --install")
 
-	waiting := m.start(m.joining("--wait")...)
+	waiting := m.Begin(m.joining("--wait")...)
 	m.Start(t, "addon-lease")
-	waiting.wait().want(0)
+	waiting.Wait().Want(0)
 	m.Hub.WaitCondition(t, ref.Cluster(m.Name), "ManagedClusterConditionAvailable", "True", "")
 }
 
@@ -52,10 +53,10 @@ func TestJoinIsSafeToRepeat(t *testing.T) {
 	t.Parallel()
 	m := join(t, harness.Hub(t))
 	// No agent runs, so nothing goes to this address.
-	m.join("--hub-server=https://127.0.0.1:1").want(0, "configured  Secret")
+	m.join("--hub-server=https://127.0.0.1:1").Want(0, "configured  Secret")
 	before := m.mounted()
 
-	m.join().want(0, "unchanged").lacks("created", "configured", m.Identity.Token)
+	m.join().Want(0, "unchanged").Lacks("created", "configured", m.Identity.Token)
 	if diff := cmp.Diff(before, m.mounted()); diff != "" {
 		t.Errorf("the Secret changed, which restarts the agents:\n%s", diff)
 	}
@@ -65,16 +66,16 @@ func TestJoinIsSafeToRepeat(t *testing.T) {
 
 	role := ref.To("rbac.authorization.k8s.io/v1", "Role", m.Name, "pennant:cluster:"+m.Name)
 	m.Hub.Patch(t, role, "rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]")
-	m.join("--dry-run").want(0, "configured  Role "+m.Name)
-	m.join().want(0, "configured  Role "+m.Name)
-	m.join().lacks("configured")
+	m.join("--dry-run").Want(0, "configured  Role "+m.Name)
+	m.join().Want(0, "configured  Role "+m.Name)
+	m.join().Lacks("configured")
 }
 
 func TestJoinDryRunChangesNothing(t *testing.T) {
 	t.Parallel()
 	hub, managed, name := harness.Hub(t), harness.Managed(t), harness.Name(t)
-	admin(t, hub).run("join", name, "--managed-kubeconfig", managed.Kubeconfig, "-n", name, "--dry-run").
-		want(0, "created  ManagedCluster "+name, "created  Secret", "nothing has changed")
+	plugin.Admin(t, hub).Run("join", name, "--managed-kubeconfig", managed.Kubeconfig, "-n", name, "--dry-run").
+		Want(0, "created  ManagedCluster "+name, "created  Secret", "nothing has changed")
 	harness.Check(t, errors.Join(
 		hub.CheckGone(t.Context(), ref.Cluster(name)),
 		hub.CheckGone(t.Context(), ref.To("v1", "Namespace", "", name)),
@@ -86,10 +87,10 @@ func TestJoinRefusesAMixUp(t *testing.T) {
 	t.Parallel()
 	m := join(t, harness.Hub(t))
 	before := m.mounted()
-	m.run("join", m.Name+"-b", "--managed-kubeconfig", m.Managed.Kubeconfig, "-n", m.AgentNamespace).want(2, "has joined before as")
-	m.run("join", m.Name, "--managed-kubeconfig", m.Hub.Kubeconfig, "-n", m.AgentNamespace).want(2, "another cluster has joined as")
-	m.run("join", "kube-system", "--secret-file=-").want(2, "already has a namespace")
-	admin(t, m.Managed).run("join", m.Name, "--secret-file=-").want(2, "is not a hub")
+	m.Run("join", m.Name+"-b", "--managed-kubeconfig", m.Managed.Kubeconfig, "-n", m.AgentNamespace).Want(2, "has joined before as")
+	m.Run("join", m.Name, "--managed-kubeconfig", m.Hub.Kubeconfig, "-n", m.AgentNamespace).Want(2, "another cluster has joined as")
+	m.Run("join", "kube-system", "--secret-file=-").Want(2, "already has a namespace")
+	plugin.Admin(t, m.Managed).Run("join", m.Name, "--secret-file=-").Want(2, "is not a hub")
 	harness.Check(t, m.Hub.CheckGone(t.Context(), ref.Cluster(m.Name+"-b")))
 	if !cmp.Equal(before, m.mounted()) {
 		t.Error("the Secret changed")
@@ -99,8 +100,8 @@ func TestJoinRefusesAMixUp(t *testing.T) {
 func TestJoinWritesTheSecretToAFile(t *testing.T) {
 	t.Parallel()
 	name, file := harness.Name(t), filepath.Join(t.TempDir(), "secret.yaml")
-	m := &member{Cluster: &harness.Cluster{Name: name, AgentNamespace: name, Hub: harness.Hub(t), Managed: harness.Managed(t)}, user: admin(t, harness.Hub(t))}
-	m.run("join", name, "-n", name, "--secret-file", file).want(0, "kubectl apply")
+	m := &member{Cluster: &harness.Cluster{Name: name, AgentNamespace: name, Hub: harness.Hub(t), Managed: harness.Managed(t)}, User: plugin.Admin(t, harness.Hub(t))}
+	m.Run("join", name, "-n", name, "--secret-file", file).Want(0, "kubectl apply")
 
 	info, err := os.Stat(file)
 	harness.Check(t, err)
@@ -142,30 +143,30 @@ func TestOneClusterCannotTouchAnother(t *testing.T) {
 			t.Errorf("%s gave %v", attempt, err)
 		}
 	}
-	as(t, m.Identity).run("status").want(2, "forbidden")
+	plugin.As(t, m.Identity).Run("status").Want(2, "forbidden")
 }
 
 func TestCredentialIsRenewedBeforeItExpires(t *testing.T) {
 	t.Parallel()
 	m := join(t, sharedHub(t))
-	m.join("--rotate", "--lifetime=1h").want(0)
+	m.join("--rotate", "--lifetime=1h").Want(0)
 	first := m.Identity
 	m.Identity = m.identity()
 	agent := m.Start(t, "addon-lease")
-	harness.Check(t, contains(m.run("status", "-l", "test="+m.Name).stdout, "Credentials that expire soon", m.Name+" in "))
+	harness.Check(t, harness.Contains(m.Run("status", "-l", "test="+m.Name).Stdout, "Credentials that expire soon", m.Name+" in "))
 	if left := time.Until(time.Unix(int64(agent.Metric(t, "pennant_credential_expiry_timestamp_seconds", "server=hub")), 0)); left < 30*time.Minute || left > time.Hour {
 		t.Errorf("the agent says that its credential expires in %s", left)
 	}
 
 	// An hour is less than a third of the default lifetime.
-	renewed := decode[struct{ Credential struct{ Issued bool } }](m.join("-o", "json").want(0))
+	renewed := plugin.Decode[struct{ Credential struct{ Issued bool } }](m.join("-o", "json").Want(0))
 	if !renewed.Credential.Issued || m.identity().Token == m.Identity.Token {
 		t.Fatal("the credential was not renewed")
 	}
-	m.run("status", "-l", "test="+m.Name).lacks("expire")
+	m.Run("status", "-l", "test="+m.Name).Lacks("expire")
 
 	// A rotation locks the running agent out, until the kubelet brings it the Secret.
-	m.join("--rotate").want(0)
+	m.join("--rotate").Want(0)
 	harness.Check(t, m.identity().WriteKubeconfig(agent.Kubeconfig("hub-kubeconfig")))
 	awaitRefusal(t, m.Name, first)
 	awaitRefusal(t, m.Name, m.Identity)
@@ -179,6 +180,6 @@ func TestCredentialIsRenewedBeforeItExpires(t *testing.T) {
 	})
 
 	m.Hub.Patch(t, ref.Cluster(m.Name), "metadata: {annotations: {pennant.dev/credential-expires: '2020-01-01T00:00:00Z'}}")
-	m.run("status", "-l", "test="+m.Name).want(1, "CredentialExpired")
-	m.run("why", m.Name).want(1, "credential that expired", "kubectl pennant join "+m.Name)
+	m.Run("status", "-l", "test="+m.Name).Want(1, "CredentialExpired")
+	m.Run("why", m.Name).Want(1, "credential that expired", "kubectl pennant join "+m.Name)
 }

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -11,6 +10,7 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/e2e/plugin"
 )
 
 func TestRolloutAndTheBrake(t *testing.T) {
@@ -25,33 +25,33 @@ func TestRolloutAndTheBrake(t *testing.T) {
 		}
 	}
 	release := func(image, state string) {
-		hub.Apply(t, template(addon, a.Name, strings.Replace(deployment("agent", image, state), "name: agent", `name: "{{CLUSTER_NAME}}"`, 1)))
+		hub.Put(t, template(addon, a.Name, deployment("agent", image, state).Merge(`metadata: {name: "{{CLUSTER_NAME}}"}`)))
 	}
 	follow := []string{"rollout", "status", addon, "--timeout=90s"}
 
 	release("v1", "")
-	hub.Apply(t, definition(addon, "test in ("+a.Name+","+b.Name+")"))
-	a.run(follow...).want(0, "2/2 clusters", "up to date and available")
+	hub.Put(t, definition(addon, "test in ("+a.Name+","+b.Name+")"))
+	a.Run(follow...).Want(0, "2/2 clusters", "up to date and available")
 	wantImage(a, "v1")
 	wantImage(b, "v1")
 
 	// One cluster is held back, and named.
-	a.run("pause", b.Name+"/"+addon).want(0, addon+" paused on "+b.Name)
-	a.run("pause", addon, "-l", "test="+b.Name).want(0, "already paused on "+b.Name)
+	a.Run("pause", b.Name+"/"+addon).Want(0, addon+" paused on "+b.Name)
+	a.Run("pause", addon, "-l", "test="+b.Name).Want(0, "already paused on "+b.Name)
 	hub.WaitCondition(t, ref.Addon(b.Name, addon), "pennant.dev/Paused", "True", "")
-	a.run("status", addon, "-l", "test="+b.Name).want(0, "PAUSED", addon+" on "+b.Name)
+	a.Run("status", addon, "-l", "test="+b.Name).Want(0, "PAUSED", addon+" on "+b.Name)
 	release("v2", "")
-	a.run(follow...).want(1, "1/2 clusters, 1 failed", "Paused  "+b.Name)
+	a.Run(follow...).Want(1, "1/2 clusters, 1 failed", "Paused  "+b.Name)
 	wantImage(a, "v2")
 	wantImage(b, "v1")
-	a.run("diff", addon).want(1, "would change on 1 of 2 clusters", "It is paused on "+b.Name)
-	a.run("resume", addon).want(0, "was not paused on every cluster", "still paused on "+b.Name)
-	a.run("resume", b.Name+"/"+addon).want(0, "resumed")
-	a.run(follow...).want(0)
+	a.Run("diff", addon).Want(1, "would change on 1 of 2 clusters", "It is paused on "+b.Name)
+	a.Run("resume", addon).Want(0, "was not paused on every cluster", "still paused on "+b.Name)
+	a.Run("resume", b.Name+"/"+addon).Want(0, "resumed")
+	a.Run(follow...).Want(0)
 	wantImage(b, "v2")
 
 	// The fleet's brake.
-	a.run("pause", addon).want(0, "paused on every cluster")
+	a.Run("pause", addon).Want(0, "paused on every cluster")
 	for _, m := range []*member{a, b} {
 		hub.WaitCondition(t, ref.Addon(m.Name, addon), "pennant.dev/Paused", "True", "")
 	}
@@ -60,13 +60,13 @@ func TestRolloutAndTheBrake(t *testing.T) {
 	}
 	before := generation()
 	release("v3", "broken")
-	a.run(follow...).want(1, "2 failed")
+	a.Run(follow...).Want(1, "2 failed")
 	if generation() != before {
 		t.Error("a paused add-on's work was written")
 	}
 
 	// Pods that never get ready use up the time.
-	a.run("resume", addon).want(0)
+	a.Run("resume", addon).Want(0)
 	for _, m := range []*member{a, b} {
 		hub.WaitCondition(t, ref.Addon(m.Name, addon), "Available", "False", "")
 	}
@@ -76,15 +76,15 @@ func TestRolloutAndTheBrake(t *testing.T) {
 		Total, Done int
 		Waiting     []laggard
 	}
-	got := decode[report](a.eventually([]string{"rollout", "status", addon, "--timeout=3s", "-o", "json"}, 3, "timed out after 3s", "waiting"))
+	got := plugin.Decode[report](a.Eventually([]string{"rollout", "status", addon, "--timeout=3s", "-o", "json"}, 3, "timed out after 3s", "waiting"))
 	if diff := cmp.Diff(report{"Progressing", 2, 0, []laggard{{a.Name, "ProbeUnavailable"}, {b.Name, "ProbeUnavailable"}}}, got, cmpopts.SortSlices(func(x, y laggard) bool { return x.Cluster < y.Cluster })); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 
 	// A refusal ends it early, and the fix is not judged by the fault before it.
-	hub.Apply(t, template(addon, a.Name, deployment("Not_Valid", "v4", "")))
-	a.run(follow...).want(1, "2 failed", "AddonManifestAppliedFailed", a.Name, b.Name)
+	hub.Put(t, template(addon, a.Name, deployment("Not_Valid", "v4", "")))
+	a.Run(follow...).Want(1, "2 failed", "AddonManifestAppliedFailed", a.Name, b.Name)
 	release("v5", "")
-	a.run(follow...).want(0)
+	a.Run(follow...).Want(0)
 	wantImage(a, "v5")
 }

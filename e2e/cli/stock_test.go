@@ -15,14 +15,15 @@ import (
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/e2e/plugin"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 // stockCluster is a cluster as stock OCM's registration leaves it.
 func stockCluster(t *testing.T, hub *harness.Server) string {
 	t.Helper()
 	name := hub.NewNamespace(t)
-	hub.Apply(t, `{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, spec: {hubAcceptsClient: true},
-  metadata: {name: %[1]s, labels: {test: %[1]s}, finalizers: [cluster.open-cluster-management.io/api-resource-cleanup]}}`, name)
+	hub.Put(t, fixtures.MakeCluster(name).Label("test", name).Finalizer("cluster.open-cluster-management.io/api-resource-cleanup"))
 	hub.PatchStatus(t, ref.Cluster(name), condition("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable", "Managed cluster is available"))
 	return name
 }
@@ -67,59 +68,59 @@ func TestOnAHubWithoutPennant(t *testing.T) {
 	access, err := hub.AccessAs(t.Context(), "default", "viewer")
 	harness.Check(t, err)
 	cluster := stockCluster(t, hub)
-	hub.Apply(t, template("hello", cluster, deployment("agent", "v1", ""))+definition("hello", "")+installation(cluster, "hello"))
+	hub.Put(t, template("hello", cluster, deployment("agent", "v1", "")), definition("hello", ""), fixtures.MakeAddOn(cluster, "hello"))
 	hub.Apply(t, stockWork, cluster, "hello")
 	hub.PatchStatus(t, ref.Addon(cluster, "hello"), condition("Available", "True", "ProbeAvailable", "hello add-on is available."))
 
 	t.Run("a viewer reads it", func(t *testing.T) {
-		viewer := as(t, access)
-		viewer.eventually([]string{"status"}, 0, "1 cluster: 1 available", "hello   1/1")
-		admin(t, hub).run("status").want(0).lacks("addon-deploy")
-		viewer.run("why", cluster+"/hello").want(1, "has not been applied", "klusterlet").lacks("addon-deploy")
-		viewer.run("render", cluster+"/hello", "-f", save(t, template("hello", cluster, deployment("agent", "v2", "")))).want(0, "image: v2")
-		viewer.run("pause", "hello").want(2, "forbidden")
+		viewer := plugin.As(t, access)
+		viewer.Eventually([]string{"status"}, 0, "1 cluster: 1 available", "hello   1/1")
+		plugin.Admin(t, hub).Run("status").Want(0).Lacks("addon-deploy")
+		viewer.Run("why", cluster+"/hello").Want(1, "has not been applied", "klusterlet").Lacks("addon-deploy")
+		viewer.Run("render", cluster+"/hello", "-f", save(t, text(template("hello", cluster, deployment("agent", "v2", ""))))).Want(0, "image: v2")
+		viewer.Run("pause", "hello").Want(2, "forbidden")
 	})
 
 	t.Run("diff says what can be adopted", func(t *testing.T) {
-		viewer := as(t, access)
-		viewer.run("diff", "hello").want(0, "Nothing would change", "Pennant can adopt it", "1. Take it from stock", "pennant.dev/managed=true")
-		registered := strings.Replace(template("hello", cluster, deployment("agent", "v1", "")), "  agentSpec:", "  registration: [{type: KubeClient}]\n  agentSpec:", 1)
-		viewer.run("diff", "hello", "-f", save(t, registered)).want(1, "1. Its agent asks for hub credentials", "would restart")
+		viewer := plugin.As(t, access)
+		viewer.Run("diff", "hello").Want(0, "Nothing would change", "Pennant can adopt it", "1. Take it from stock", "pennant.dev/managed=true")
+		registered := text(template("hello", cluster, deployment("agent", "v1", "")).Merge("spec: {registration: [{type: KubeClient}]}"))
+		viewer.Run("diff", "hello", "-f", save(t, registered)).Want(1, "1. Its agent asks for hub credentials", "would restart")
 
 		// Stock leaves an init container's image unmirrored, and Pennant does not.
-		withInit := strings.Replace(deployment("agent", "v1", ""), "spec: {containers", "spec: {initContainers: [{name: init, image: quay.example/init}], containers", 1)
-		hub.Apply(t, template("mirrored", cluster, withInit)+definition("mirrored", "")+installation(cluster, "mirrored"))
+		withInit := deployment("agent", "v1", "").Merge("spec: {template: {spec: {initContainers: [{name: init, image: quay.example/init}]}}}")
+		hub.Put(t, template("mirrored", cluster, withInit), definition("mirrored", ""), fixtures.MakeAddOn(cluster, "mirrored"))
 		hub.Apply(t, strings.Replace(stockWork, "spec: {containers", "spec: {initContainers: [{name: init, image: quay.example/init, resources: {}}], containers", 1), cluster, "mirrored")
 		hub.Patch(t, ref.Cluster(cluster), `metadata: {annotations: {open-cluster-management.io/image-registries: '{"registries":[{"source":"quay.example","mirror":"mirror.example"}]}'}}`)
-		got := decode[difference](viewer.run("diff", "mirrored", "-o", "json").want(1))
+		got := plugin.Decode[difference](viewer.Run("diff", "mirrored", "-o", "json").Want(1))
 		if diff := cmp.Diff([]change{{"Deployment", "agent", "Update", "Restart"}}, got.Clusters[0].Changes); diff != "" || !got.Adoption.Possible {
 			t.Errorf("adoption is %+v, and the changes (-want +got):\n%s", got.Adoption, diff)
 		}
 
-		hub.Apply(t, "{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ClusterManagementAddOn, metadata: {name: compiled}, spec: {}}\n---\n"+installation(cluster, "compiled"))
-		viewer.run("diff", "compiled").want(1, "Pennant cannot adopt it", "a program of its own")
+		hub.Put(t, fixtures.MakeDefinition("compiled"), fixtures.MakeAddOn(cluster, "compiled"))
+		viewer.Run("diff", "compiled").Want(1, "Pennant cannot adopt it", "a program of its own")
 		hub.Delete(t, ref.Addon(cluster, "compiled"))
 		hub.Delete(t, ref.Addon(cluster, "mirrored"))
 	})
 
 	t.Run("commands that stock would undo say so", func(t *testing.T) {
-		u := admin(t, hub)
-		u.run("unjoin", cluster, "--yes").want(2, "joined through stock OCM")
-		u.run("detach", cluster+"/hello", "--yes").want(2, "stock OCM deploys it")
-		u.run("pause", "hello").want(0, "ignores the brake")
-		u.run("resume", "hello").want(0)
+		u := plugin.Admin(t, hub)
+		u.Run("unjoin", cluster, "--yes").Want(2, "joined through stock OCM")
+		u.Run("detach", cluster+"/hello", "--yes").Want(2, "stock OCM deploys it")
+		u.Run("pause", "hello").Want(0, "ignores the brake")
+		u.Run("resume", "hello").Want(0)
 	})
 
 	t.Run("text from a cluster cannot steer the terminal", func(t *testing.T) {
 		const hostile = "bad\x1b[2J\x1b]0;title\x07\u009b31m\r\nnews\u202e"
-		u := admin(t, hub)
+		u := plugin.Admin(t, hub)
 		hub.PatchStatus(t, ref.Addon(cluster, "hello"), condition("Available", "False", "ProbeUnavailable", hostile))
 		for _, args := range [][]string{{"status"}, {"why", cluster + "/hello"}} {
 			for _, format := range []string{"wide", "json", "yaml"} {
-				u.run(append(args, "-o", format)...).want(1, "news").lacks("\x1b", "\x07", "\u009b", "\r", "\u202e")
+				u.Run(append(args, "-o", format)...).Want(1, "news").Lacks("\x1b", "\x07", "\u009b", "\r", "\u202e")
 			}
 		}
-		if got := decode[struct{ Problems []struct{ Message string } }](u.run("status", "-o", "json")).Problems[0].Message; got != hostile {
+		if got := plugin.Decode[struct{ Problems []struct{ Message string } }](u.Run("status", "-o", "json")).Problems[0].Message; got != hostile {
 			t.Errorf("JSON changed the message to %q", got)
 		}
 	})
@@ -127,29 +128,29 @@ func TestOnAHubWithoutPennant(t *testing.T) {
 	t.Run("watch follows changes and outages", func(t *testing.T) {
 		route, proxied := hub.NewProxy(t), access
 		proxied.URL = route.URL
-		watch := as(t, proxied).start("status", "--watch")
-		watch.stdout.await(t, "ProbeUnavailable")
+		watch := plugin.As(t, proxied).Begin("status", "--watch")
+		watch.Stdout.Await(t, "ProbeUnavailable")
 		heal := route.Cut()
-		watch.stderr.await(t, "out of date")
+		watch.Stderr.Await(t, "out of date")
 		hub.PatchStatus(t, ref.Addon(cluster, "hello"), condition("Available", "True", "ProbeAvailable", "hello add-on is available."))
 		heal()
-		watch.stdout.await(t, "1/1")
-		harness.Check(t, watch.cmd.Process.Signal(os.Interrupt))
-		watch.wait().want(130)
+		watch.Stdout.Await(t, "1/1")
+		harness.Check(t, watch.Cmd.Process.Signal(os.Interrupt))
+		watch.Wait().Want(130)
 	})
 
 	t.Run("a standalone cluster needs the hub's services", func(t *testing.T) {
 		m := join(t, hub)
 		hub.PatchStatus(t, ref.Cluster(m.Name), condition("ManagedClusterConditionAvailable", "True", "ManagedClusterAvailable", ""))
 		addon := m.install(t, configMap("a", "a"))
-		m.run("status").want(1, "✗ addon-deploy  NotRunning", "✗ addon-healthcheck  NotRunning")
-		m.eventually([]string{"rollout", "status", addon, "--timeout=3s"}, 3, "NotInstalled  "+m.Name)
+		m.Run("status").Want(1, "✗ addon-deploy  NotRunning", "✗ addon-healthcheck  NotRunning")
+		m.Eventually([]string{"rollout", "status", addon, "--timeout=3s"}, 3, "NotInstalled  "+m.Name)
 
 		harness.Check(t, hub.InstallCRDs(t.Context(), devfleet.PennantCRDs))
 		hub.Start(t, "addon-healthcheck")
 		deployer := hub.Start(t, "addon-deploy")
 		hub.WaitExists(t, deployWork(m.Name, addon))
-		m.run("status").lacks("NotRunning")
+		m.Run("status").Lacks("NotRunning")
 		deployer.Stop(t)
 		m.wantCause(t, addon, "Service", "addon-deploy", "Broken", "is not running on the hub", "name=addon-deploy")
 	})
@@ -165,8 +166,8 @@ func TestOnAHubWithoutPennant(t *testing.T) {
 			})
 		}
 		harness.Check(t, group.Wait())
-		if r := as(t, access).run("status", "-l", "test=many").want(1, "1,100 clusters  NoHeartbeatYet", "and 1,097 more"); strings.Count(r.stdout, "\n") > 12 {
-			t.Errorf("it printed:\n%s", r.stdout)
+		if r := plugin.As(t, access).Run("status", "-l", "test=many").Want(1, "1,100 clusters  NoHeartbeatYet", "and 1,097 more"); strings.Count(r.Stdout, "\n") > 12 {
+			t.Errorf("it printed:\n%s", r.Stdout)
 		}
 	})
 }

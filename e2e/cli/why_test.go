@@ -10,6 +10,8 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/e2e/plugin"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 type explanation struct {
@@ -20,18 +22,18 @@ type explanation struct {
 // wantCause waits until why blames a link, for programs and for people.
 func (m *member) wantCause(t *testing.T, addon, kind, subject, state string, texts ...string) {
 	t.Helper()
-	u, args := admin(t, m.Hub), []string{"why", m.Name + "/" + addon}
+	u, args := plugin.Admin(t, m.Hub), []string{"why", m.Name + "/" + addon}
 	harness.Eventually(t, func() error {
-		r := u.run(append(args, "-o", "json")...)
-		if err := r.check(1); err != nil {
+		r := u.Run(append(args, "-o", "json")...)
+		if err := r.Check(1); err != nil {
 			return err
 		}
-		if cause := decode[explanation](r).Cause; cause.Kind != kind || cause.Subject != subject || cause.State != state {
-			return fmt.Errorf("the cause is %+v in:\n%s", cause, r.stdout)
+		if cause := plugin.Decode[explanation](r).Cause; cause.Kind != kind || cause.Subject != subject || cause.State != state {
+			return fmt.Errorf("the cause is %+v in:\n%s", cause, r.Stdout)
 		}
 		return nil
 	})
-	u.eventually(args, 1, append(texts, "▶", "What to try")...)
+	u.Eventually(args, 1, append(texts, "▶", "What to try")...)
 }
 
 // A lost cluster is in TestUnjoinOfAClusterThatIsGone.
@@ -47,11 +49,11 @@ func TestWhyFindsTheFirstBrokenLink(t *testing.T) {
 
 	scenario("nothing", func(t *testing.T) {
 		addon := m.installed(t, configMap("fine", "a"), deployment("fine", "v1", ""))
-		admin(t, m.Hub).eventually([]string{"why", m.Name + "/" + addon}, 0, "is available", "addontemplates "+addon, "has 1 of 1 pods ready").lacks("▶", "✗")
+		plugin.Admin(t, m.Hub).Eventually([]string{"why", m.Name + "/" + addon}, 0, "is available", "addontemplates "+addon, "has 1 of 1 pods ready").Lacks("▶", "✗")
 	})
 	scenario("missing template", func(t *testing.T) {
 		addon := harness.Name(t)
-		m.Hub.Apply(t, definition(addon, "test="+m.Name))
+		m.Hub.Put(t, definition(addon, "test="+m.Name))
 		m.wantCause(t, addon, "Config", "addontemplates "+addon, "Broken", "is not found", "kubectl get addontemplates")
 	})
 	scenario("render error", func(t *testing.T) {
@@ -79,18 +81,16 @@ func TestWhyFindsTheFirstBrokenLink(t *testing.T) {
 	})
 	scenario("missing and expired Lease", func(t *testing.T) {
 		addon := harness.Name(t)
-		m.Hub.Apply(t, `{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ManagedClusterAddOn,
-  metadata: {namespace: %[1]s, name: %[2]s, annotations: {pennant.dev/lease-grace: 5s}}, spec: {installNamespace: %[1]s}}`, m.Name, addon)
+		m.Hub.Put(t, fixtures.MakeAddOn(m.Name, addon).Annotation("pennant.dev/lease-grace", "5s").InstallNamespace(m.Name))
 		m.wantCause(t, addon, "Lease", m.Name+"/"+addon, "Broken", "does not exist", "spec.installNamespace")
 
-		m.Managed.Apply(t, "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: %s, name: %s}, spec: {renewTime: %q}}",
-			m.Name, addon, time.Now().UTC().Format(metav1.RFC3339Micro))
+		m.Managed.Put(t, fixtures.MakeLease(m.Name, addon, time.Now()))
 		m.Hub.WaitCondition(t, ref.Addon(m.Name, addon), "Available", "False", "")
 		m.wantCause(t, addon, "Lease", m.Name+"/"+addon, "Broken", "expired", "stopped renewing")
 
 		// addon-lease wrote last, so the trace is known. After anyone else's write, it is not.
 		traceID := func() string {
-			return decode[explanation](admin(t, m.Hub).run("why", m.Name+"/"+addon, "-o", "json")).Traces.LastChange
+			return plugin.Decode[explanation](plugin.Admin(t, m.Hub).Run("why", m.Name+"/"+addon, "-o", "json")).Traces.LastChange
 		}
 		written := harness.Get[metav1.PartialObjectMetadata](t, m.Hub, ref.Addon(m.Name, addon))
 		if sum := sha256.Sum256([]byte(string(written.UID) + "/" + written.ResourceVersion)); traceID() != fmt.Sprintf("%x", sum[:16]) {
@@ -114,10 +114,10 @@ func TestWhyNamesAnAgentThatIsNotRunning(t *testing.T) {
 	addon := m.installed(t, configMap("settings", "a"))
 
 	m.agents["work-apply"].Stop(t)
-	m.Hub.Apply(t, template(addon, m.Name, configMap("settings", "b")))
+	m.Hub.Put(t, template(addon, m.Name, configMap("settings", "b")))
 	m.wantCause(t, addon, "Work", deployWork(m.Name, addon).Name, "Waiting", "has not been applied", "name=work-apply")
 
 	m.agents["work-status"].Stop(t)
 	m.wantCause(t, addon, "Service", "work-status", "Broken", "is not running on "+m.Name, "name=work-status")
-	m.run("status", "-l", "test="+m.Name).want(1, "NoLiveReplica")
+	m.Run("status", "-l", "test="+m.Name).Want(1, "NoLiveReplica")
 }

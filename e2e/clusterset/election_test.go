@@ -26,8 +26,8 @@ func TestALostLeaderIsReplacedWithoutFailback(t *testing.T) {
 				t.Errorf("the standby was told of leader %q, want its own ID", got)
 			}
 
-			start, heal := time.Now(), fail(hub)
 			m.service.Proxy.Reset()
+			start, heal := time.Now(), fail(hub)
 			set := m.waitLeaders(t, "hub False", "standby True elected")
 			t.Logf("replaced after %s", time.Since(start))
 			if writes := m.service.Proxy.Count(statusWrites, proxy.Not(proxy.Code(409))); writes != 1 {

@@ -41,7 +41,7 @@ func (m *member) standby(t *testing.T) *leader { return m.newLeader(t, "standby"
 // admit grants the member exactly the rights that the manual asks for.
 func (l *leader) admit(t *testing.T, namespace string) {
 	t.Helper()
-	manual, err := os.ReadFile(filepath.Join(harness.Fleet(t).Root, "docs/services/clusterset-member.md"))
+	manual, err := os.ReadFile(filepath.Join(harness.Fleet(t).Root, "docs/guides/join-a-clusterset.md"))
 	harness.Check(t, err)
 	_, rights, _ := strings.Cut(string(manual), "```yaml\n")
 	rights, _, _ = strings.Cut(rights, "```")

@@ -16,6 +16,7 @@ import (
 	"pennant.dev/pennant/e2e/harness"
 	"pennant.dev/pennant/libs/api/multicluster"
 	"pennant.dev/pennant/libs/api/multicluster/v1alpha2"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -51,11 +52,7 @@ func (m *member) hubSecret() ref.Object { return ref.To("v1", "Secret", m.namesp
 
 func (m *member) putSecret(t *testing.T, name string, access devfleet.Access) {
 	t.Helper()
-	m.Apply(t, `
-apiVersion: v1
-kind: Secret
-metadata: {namespace: %s, name: %s}
-stringData: {ca.crt: %q, token: %q}`, m.namespace, name, access.CA, access.Token)
+	m.Put(t, fixtures.MakeSecret(m.namespace, name).StringData("ca.crt", string(access.CA)).StringData("token", access.Token))
 }
 
 func leaderList(leaders ...*leader) string {

@@ -5,7 +5,7 @@
 // disturbs a server takes its own, from [NewHub] or [NewManaged]. Every helper
 // fails the test on an error, and whatever a test starts ends with it.
 //
-// example_test.go has an example, and docs/development.md a guide.
+// example_test.go has an example, and CONTRIBUTING.md a guide.
 package harness
 
 import (
@@ -68,9 +68,12 @@ func Name(t testing.TB) string {
 }
 
 // shared starts a server for the whole package, on first use.
-func shared(name string, crds []devfleet.CRDs) func() (*Server, error) {
+func shared(name string, crds []devfleet.CRDs, controllers ...devfleet.Controller) func() (*Server, error) {
 	return sync.OnceValues(func() (*Server, error) {
 		server, err := fleet.StartServer(context.Background(), devfleet.ServerOptions{Name: name, CRDs: crds})
+		if err == nil && len(controllers) > 0 {
+			_, err = server.StartControllers(context.Background(), controllers...)
+		}
 		return &Server{Server: server, shared: true}, err
 	})
 }

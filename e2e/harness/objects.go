@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/ref"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 // Apply applies a stream of YAML documents, server-side, and waits until any
@@ -17,6 +19,25 @@ func (s *Server) Apply(t testing.TB, documents string, args ...any) {
 	t.Helper()
 	objects, err := devfleet.Decode(expand(documents, args))
 	Check(t, err)
+	s.apply(t, objects)
+}
+
+// Put is Apply for the builders of package fixtures. It ignores their status.
+func (s *Server) Put(t testing.TB, manifests ...fixtures.Manifest) {
+	t.Helper()
+	objects := make([]*unstructured.Unstructured, len(manifests))
+	for i, manifest := range manifests {
+		objects[i] = manifest.Unstructured()
+		delete(objects[i].Object, "status")
+	}
+	s.apply(t, objects)
+}
+
+// Ref names a builder's object.
+func Ref(manifest fixtures.Manifest) ref.Object { return devfleet.RefTo(manifest.Unstructured()) }
+
+func (s *Server) apply(t testing.TB, objects []*unstructured.Unstructured) {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()
 	for _, object := range objects {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"pennant.dev/pennant/devfleet"
 	"pennant.dev/pennant/devfleet/process"
@@ -26,13 +25,23 @@ type Service struct {
 	kubeconfigs devfleet.Kubeconfigs
 }
 
+// Options returns what the service was started with.
+func (s *Service) Options() devfleet.ServiceOptions { return s.launch.ServiceOptions }
+
 // Replica starts another process with the same options, identity and proxies.
 // For a replica with proxies of its own, call Start on its server or cluster.
 func (s *Service) Replica(t testing.TB) *Service {
 	t.Helper()
+	return s.ReplicaFrom(t, s.launch.Root)
+}
+
+// ReplicaFrom is Replica with the program of another checkout, as for [From].
+func (s *Service) ReplicaFrom(t testing.TB, root string) *Service {
+	t.Helper()
 	replica := *s
+	replica.launch.Root = root
 	var err error
-	replica.Service, err = fleet.NewService(s.launch.ServiceOptions, s.kubeconfigs)
+	replica.Service, err = fleet.NewService(replica.launch.ServiceOptions, s.kubeconfigs)
 	Check(t, err)
 	t.Cleanup(replica.Kill)
 	replica.report(t)
@@ -112,11 +121,7 @@ func (s *Service) WaitNotReady(t testing.TB) (page string) {
 // WaitExit waits until the service ends of itself, and returns its exit code.
 func (s *Service) WaitExit(t testing.TB) int {
 	t.Helper()
-	select {
-	case <-s.Process().Done():
-	case <-time.After(Timeout):
-		t.Fatalf("%s is still running", s.Name)
-	}
+	Receive(t, s.Process().Done(), "the end of "+s.Name)
 	return s.Process().ExitCode()
 }
 

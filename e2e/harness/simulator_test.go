@@ -12,6 +12,7 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestSimulatorPlaysEachKind(t *testing.T) {
@@ -57,18 +58,6 @@ func TestSimulatorPlaysEachKind(t *testing.T) {
 	}
 }
 
-const deployment = `
-apiVersion: apps/v1
-kind: Deployment
-metadata: {namespace: %s, name: agent}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: agent}}
-  template:
-    metadata: {labels: {app: agent}}
-    spec: {containers: [{name: agent, image: agent}]}
-`
-
 func TestSimulatorRenewsALeaseOnlyWhileItsWorkloadIsHealthy(t *testing.T) {
 	t.Parallel()
 	server := harness.Managed(t)
@@ -76,7 +65,7 @@ func TestSimulatorRenewsALeaseOnlyWhileItsWorkloadIsHealthy(t *testing.T) {
 	server.Simulate(t, namespace)
 	agent, lease := ref.Deployment(namespace, "agent"), ref.Lease(namespace, "pulse")
 	renewed := func() time.Time { return harness.Get[coordinationv1.Lease](t, server, lease).Spec.RenewTime.Time }
-	server.Apply(t, deployment, namespace)
+	server.Put(t, fixtures.MakeDeployment(namespace, "agent").Replicas(2))
 
 	server.Patch(t, agent, "metadata: {annotations: {simulator.pennant.dev/lease: pulse}}")
 	server.WaitExists(t, lease)

@@ -29,6 +29,9 @@ func Namespace(namespace string) Option { return func(l *launch) { l.Namespace =
 // Program runs another binary of bin/ in the service's place, with its rights.
 func Program(name string) Option { return func(l *launch) { l.Program = name } }
 
+// From takes the service's program and chart from another built checkout.
+func From(root string) Option { return func(l *launch) { l.Root = root } }
+
 // Args adds flags, which win over the harness's own.
 func Args(args ...string) Option { return func(l *launch) { l.Args = append(l.Args, args...) } }
 
@@ -91,8 +94,6 @@ func (c *Cluster) Start(t testing.TB, name string, options ...Option) *Service {
 
 func (s *Server) grant(t testing.TB, l launch) devfleet.Access {
 	t.Helper()
-	_, err := fleet.Binary(l.Name)
-	Check(t, err)
 	access, err := s.Grant(t.Context(), l.ServiceOptions)
 	Check(t, err)
 	return access

@@ -3,6 +3,8 @@ package harness
 import (
 	"context"
 	"fmt"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,6 +23,26 @@ const Timeout = 90 * time.Second
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	Check(t, until(t, func(context.Context) error { return check() }))
+}
+
+// Receive waits for a channel, such as one that a proxy's hook closes. What names the event.
+func Receive(t testing.TB, from <-chan struct{}, what string) {
+	t.Helper()
+	select {
+	case <-from:
+	case <-time.After(Timeout):
+		t.Fatalf("waited %s for %s", Timeout, what)
+	}
+}
+
+// Stall keeps the matching requests waiting until resume is called or the test ends. The channel
+// closes at the first of them.
+func Stall(t testing.TB, p *proxy.Proxy, matches ...proxy.Match) (begun <-chan struct{}, resume func()) {
+	first := make(chan struct{})
+	begin := sync.OnceFunc(func() { close(first) })
+	stalled, resume := context.WithCancel(t.Context())
+	p.Inject(proxy.Before(func(proxy.Request) { begin(); <-stalled.Done() }), matches...)
+	return first, resume
 }
 
 // Consistently fails unless check returns nil throughout the window.
@@ -135,4 +157,14 @@ func until(t testing.TB, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()
 	return devfleet.Until(ctx, check)
+}
+
+// Contains returns an error unless text has each of the parts.
+func Contains(text string, parts ...string) error {
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			return fmt.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+	return nil
 }

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -72,14 +72,11 @@ func setHealth(t *testing.T, c *harness.Cluster, addon ref.Object, status metav1
 // Annotations are keys and values in turn.
 func newAddon(t *testing.T, c *harness.Cluster, name string, annotations ...string) ref.Object {
 	t.Helper()
-	addon := &addonv1alpha1.ManagedClusterAddOn{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       addonv1alpha1.ManagedClusterAddOnSpec{InstallNamespace: c.Name},
-	}
+	addon := fixtures.MakeAddOn(c.Name, name).InstallNamespace(c.Name)
 	for pair := range slices.Chunk(annotations, 2) {
-		metav1.SetMetaDataAnnotation(&addon.ObjectMeta, pair[0], pair[1])
+		addon.Annotation(pair[0], pair[1])
 	}
-	_, err := c.Hub.Addons.AddonV1alpha1().ManagedClusterAddOns(c.Name).Create(t.Context(), addon, metav1.CreateOptions{})
+	_, err := c.Hub.Addons.AddonV1alpha1().ManagedClusterAddOns(c.Name).Create(t.Context(), addon.Obj(), metav1.CreateOptions{})
 	harness.Check(t, err)
 	return ref.Addon(c.Name, name)
 }
@@ -98,8 +95,7 @@ func stamp(skew time.Duration) string { return time.Now().Add(skew).UTC().Format
 // renew creates or renews a Lease, by a clock that is ahead by skew.
 func renew(t *testing.T, server *harness.Server, lease ref.Object, skew time.Duration) {
 	t.Helper()
-	server.Apply(t, `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: %s, name: %s}, spec: {leaseDurationSeconds: 60, renewTime: %q}}`,
-		lease.Namespace, lease.Name, stamp(skew))
+	server.Put(t, fixtures.MakeLease(lease.Namespace, lease.Name, time.Now().Add(skew)).Seconds(60))
 }
 
 // keepRenewing renews a Lease that exists twice a second, until stop is called.

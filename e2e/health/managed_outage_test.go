@@ -82,12 +82,29 @@ func TestLongManagedOutageIsReported(t *testing.T) {
 	waitMetric(t, agent, 0, "pennant_unreadable_addon_leases")
 }
 
+func TestReplicaThatStartsDuringAManagedOutageReportsIt(t *testing.T) {
+	t.Parallel()
+	c, _ := join(t)
+	setPeriod(t, c, 1)
+	agent, cluster := c.Start(t, "addon-lease", harness.Proxied(), harness.NoWait()), ref.Cluster(c.Name)
+	c.Hub.WaitCondition(t, cluster, clusterAvailable, "True", "")
+
+	agent.Kill()
+	heal := agent.ManagedProxy.Cut()
+	agent.Start(t)
+	c.Hub.WaitCondition(t, cluster, clusterAvailable, "False", "ManagedClusterKubeAPIServerUnavailable")
+
+	heal()
+	c.Hub.WaitCondition(t, cluster, clusterAvailable, "True", "")
+	agent.WaitReady(t)
+}
+
 func TestForbiddenLeaseIsNotMissing(t *testing.T) {
 	t.Parallel()
 	c, _ := join(t)
 	agent := c.Start(t, "addon-lease", harness.Proxied())
 	heal := agent.ManagedProxy.Inject(proxy.Fail(http.StatusForbidden), proxy.Namespace(c.Name))
-	addon := newAddon(t, c, "logs", graceAnnotation, "2s")
+	addon := newAddon(t, c, "logs", graceAnnotation, "8s")
 
 	got := c.Hub.WaitCondition(t, addon, "Available", "Unknown", leaseUnreadable)
 	if !strings.Contains(got.Message, "the Leases in "+c.Name) || !strings.Contains(got.Message, "injected fault") {

@@ -69,7 +69,7 @@ func TestHubReplicasShareTheFleet(t *testing.T) {
 func TestAgentCutOffFromItsClusterStandsDown(t *testing.T) {
 	t.Parallel()
 	c, _ := join(t)
-	setPeriod(t, c, 1)
+	setPeriod(t, c, 3) // It gives way for two periods at a time.
 	isolated, cluster := c.Start(t, "addon-lease", harness.Proxied()), ref.Cluster(c.Name)
 	addon := healthyAddon(t, c, "logs", graceAnnotation, "15s")
 	keepRenewing(t, c.Managed, ref.Lease(c.Name, "logs"), 0)
@@ -79,7 +79,7 @@ func TestAgentCutOffFromItsClusterStandsDown(t *testing.T) {
 	isolated.ManagedProxy.Cut()
 	successor := c.Start(t, "addon-lease", harness.Proxied())
 	waitMetric(t, successor, 1, "pennant_shard_members")
-	harness.Settle(t, 3*time.Second, isolated.HubProxy, proxy.Writes)
+	harness.Settle(t, 5*time.Second, isolated.HubProxy, proxy.Writes)
 	harness.Quiet(t, 12*time.Second, isolated.HubProxy, proxy.Writes)
 	ofCluster.is(t, "True")
 	ofAddon.is(t, "True")

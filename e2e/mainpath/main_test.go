@@ -1,4 +1,4 @@
-// Package mainpath_test takes add-ons through their life with all six services
+// Package mainpath_test takes add-ons through their life with all the services
 // running, by way of the commands behind "make demo" and "make up".
 package mainpath_test
 

@@ -1,8 +1,10 @@
 package mainpath_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -20,7 +22,7 @@ func TestUpLeavesAFleetRunningUntilDown(t *testing.T) {
 	defer func() { m.start(t, "down", "--dir", dir).ExitCode() }()
 
 	expect(t, m.start(t, "up", "--dir", dir, "--clusters", "0"), 1, "--clusters must be")
-	expect(t, m.start(t, "up", "--dir", dir, "--clusters", "1"), 0, hubKubeconfig, filepath.Join(dir, "cluster1.kubeconfig"))
+	expect(t, m.start(t, "up", "--dir", dir, "--clusters", "1"), 0, hubKubeconfig, filepath.Join(dir, "cluster1.kubeconfig"), "bin/kubectl-pennant ui")
 	expect(t, m.start(t, "up", "--dir", dir), 1, "already running")
 
 	config, err := clientcmd.BuildConfigFromFlags("", hubKubeconfig)
@@ -35,6 +37,12 @@ func TestUpLeavesAFleetRunningUntilDown(t *testing.T) {
 	hub.WaitCondition(t, ref.Addon("cluster1", "hello"), "Available", "True", "ProbeAvailable")
 
 	expect(t, m.start(t, "down", "--dir", dir), 0, "has stopped")
+	harness.Eventually(t, func() error { // It gives up its lock just before it ends.
+		if slices.Contains(m.processes(t), "devfleet") {
+			return errors.New("the fleet's own process has yet to end")
+		}
+		return nil
+	})
 	m.expectClean(t)
 	expect(t, m.start(t, "down", "--dir", dir), 0, "No fleet is running")
 }

@@ -13,6 +13,7 @@ import (
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/devfleet/traces"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -23,14 +24,21 @@ type fleet struct {
 	*harness.Cluster
 	services          map[string]*harness.Service
 	addon, deployment ref.Object
+	agentEnv          []string
 }
 
 func startFleet(t *testing.T, hub *harness.Server, hubEnv, agentEnv []string) *fleet {
 	t.Helper()
 	c := hub.Join(t, harness.Managed(t))
-	f := &fleet{Cluster: c, services: map[string]*harness.Service{}, addon: ref.Addon(c.Name, "hello"), deployment: ref.Deployment(c.Name, "hello")}
-	for _, name := range []string{"addon-deploy", "addon-healthcheck"} {
+	f := &fleet{Cluster: c, agentEnv: agentEnv, services: map[string]*harness.Service{}, addon: ref.Addon(c.Name, "hello"), deployment: ref.Deployment(c.Name, "hello")}
+	for _, name := range []string{"addon-deploy", "addon-healthcheck", "addon-rollout"} {
 		f.services[name] = c.Hub.Start(t, name, harness.Proxied(), harness.Env(hubEnv...))
+		// The Lease of a killed replica would keep its keys from the next test's.
+		t.Cleanup(func() {
+			if f.services[name].Process().Running() {
+				f.services[name].Stop(t)
+			}
+		})
 	}
 	for _, name := range []string{"work-apply", "work-status", "addon-lease"} {
 		f.services[name] = c.Start(t, name, harness.Proxied(), harness.Env(agentEnv...))
@@ -57,45 +65,18 @@ func startCollector(t *testing.T) *traces.Collector {
 
 func (f *fleet) applyTemplate(t *testing.T, image, traceparent string) {
 	t.Helper()
-	f.Hub.Apply(t, `
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: AddOnTemplate
-metadata: {name: hello, annotations: {tracing.k8s.io/traceparent: %q}}
-spec:
-  addonName: hello
-  agentSpec:
-    workload:
-      manifests:
-        - apiVersion: apps/v1
-          kind: Deployment
-          metadata: {name: hello, namespace: %s}
-          spec:
-            selector: {matchLabels: {app: hello}}
-            template:
-              metadata: {labels: {app: hello}}
-              spec: {containers: [{name: hello, image: %q}]}
-`, traceparent, f.Name, image)
+	hello := fixtures.MakeDeployment(f.Name, "hello").Container("hello").Image(image)
+	f.Hub.Put(t, fixtures.MakeTemplate("hello", hello).Annotation("tracing.k8s.io/traceparent", traceparent))
 }
 
 // install delivers the add-on, and makes it Available.
 func (f *fleet) install(t *testing.T) {
 	t.Helper()
 	f.applyTemplate(t, "hello:1", "malformed")
-	f.Hub.Apply(t, `
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: ClusterManagementAddOn
-metadata: {name: hello}
-spec:
-  supportedConfigs:
-    - {group: addon.open-cluster-management.io, resource: addontemplates, defaultConfig: {name: hello}}
----
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: ManagedClusterAddOn
-metadata: {name: hello, namespace: %s}
-spec: {}
-`, f.Name)
+	f.Hub.Put(t, fixtures.MakeDefinition("hello").Template("hello"), fixtures.MakeAddOn(f.Name, "hello"))
 	t.Cleanup(func() { // Else the next test's services would render it again.
 		harness.Check(t, f.Hub.Server.Delete(context.Background(), f.addon))
+		harness.Check(t, f.Hub.Server.Delete(context.Background(), harness.Ref(fixtures.MakeTemplate("hello"))))
 	})
 	f.Managed.WaitExists(t, f.deployment)
 	f.setReady(t, 1)

@@ -2,6 +2,7 @@ package observability
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,11 +13,13 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 const monitoring = "../../charts/pennant-monitoring/files"
@@ -97,14 +100,30 @@ var (
 )
 
 func TestQueriesUseMetricsThatExist(t *testing.T) {
-	f := startFleet(t, harness.Hub(t), nil, nil)
+	f := startFleet(t, harness.NewHub(t), nil, nil)
 	// Some series exist only once there is something to count.
 	f.services["work-apply"].Proxy.Inject(proxy.Fail(http.StatusForbidden), proxy.Watches, proxy.Resource("deployments"))
 	f.services["addon-deploy"].Proxy.Inject(proxy.Fail(http.StatusConflict), proxy.Resource("managedclusteraddons/status"), proxy.Times(1))
 	f.install(t)
+	f.Hub.Put(t, fixtures.MakeTemplate("elsewhere", fixtures.MakeConfigMap("apps", "settings")), fixtures.MakeDefinition("elsewhere").Template("elsewhere"),
+		fixtures.MakeRollout("elsewhere", "{waves: [{name: all}]}"))
+	f.awaitMetric(t, "addon-rollout", "pennant_rollout_revision", "revision=newest")
 	f.services["clusterset-member"] = f.Managed.Start(t, "clusterset-member", harness.Namespace(f.AgentNamespace))
 	f.Managed.Apply(t, `{apiVersion: multicluster.crd.antrea.io/v1alpha2, kind: ClusterSet, metadata: {name: set, namespace: %s}, spec: {}}`, f.AgentNamespace)
 	f.Managed.WaitCondition(t, ref.ClusterSet(f.AgentNamespace, "set"), "Ready", "False", "")
+	kubeconfig, err := clientcmd.Write(f.Identity.Kubeconfig())
+	harness.Check(t, err)
+	f.Managed.Apply(t, `{apiVersion: v1, kind: Secret, metadata: {name: pennant-hub-kubeconfig, namespace: %s}, stringData: {kubeconfig: %q}}`, f.AgentNamespace, kubeconfig)
+	f.services["cluster-register"] = f.Hub.Start(t, "cluster-register")
+	f.services["cluster-identity"] = f.Managed.Start(t, "cluster-identity",
+		harness.Namespace(f.AgentNamespace), harness.Values("clusterName=any"), harness.Args("--cluster-name="+f.Name))
+	f.Hub.WaitCondition(t, ref.Cluster(f.Name), "pennant.dev/CredentialRenewed", "True", "")
+	harness.Eventually(t, func() error {
+		if f.services["cluster-identity"].Metric(t, "pennant_credential_renewal_due_timestamp_seconds") == 0 {
+			return errors.New("cluster-identity has yet to store the hub's answer")
+		}
+		return nil
+	})
 
 	var scraped strings.Builder
 	for name, service := range f.services {

@@ -6,12 +6,14 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/devfleet/traces"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 const quiet = time.Second
@@ -55,6 +57,9 @@ func TestAStatusChangeIsOneTrace(t *testing.T) {
 	harness.Eventually(t, func() error { return checkExemplar(t, f.services["addon-deploy"], root.TraceID) })
 
 	t.Run("and a change that is not reported makes no span", func(t *testing.T) {
+		harness.WaitFor(t, f.Hub, ref.Cluster(f.Name), func(cluster *metav1.PartialObjectMetadata) error {
+			return harness.Contains(cluster.Labels["feature.open-cluster-management.io/addon-hello"], "unhealthy")
+		})
 		f.settle(t)
 		start := time.Now()
 		f.Managed.Patch(t, f.deployment, "metadata: {labels: {noise: a}}")
@@ -87,7 +92,7 @@ func TestARolloutIsOneTrace(t *testing.T) {
 			first = spans[i]
 			for _, span := range spans.Trace(first.TraceID) {
 				path, err := spans.Path(span)
-				if err == nil && len(path) > 2 && span.String() == "addon-deploy: patch ManagedClusterAddOn status" {
+				if err == nil && len(path) > 2 && path[1].ID == first.ID && span.String() == "addon-deploy: patch ManagedClusterAddOn status" {
 					return span, nil
 				}
 			}
@@ -110,7 +115,7 @@ func TestARolloutIsOneTrace(t *testing.T) {
 	}
 
 	created, path := backToHub(time.Time{}, "create")
-	if path[1].ID != created.ID || len(path[0].LinkedTraces) > 0 {
+	if len(path[0].LinkedTraces) > 0 {
 		t.Errorf("the install is %q, linked to %q despite a malformed traceparent", path, path[0].LinkedTraces)
 	}
 
@@ -129,18 +134,8 @@ func TestARolloutIsOneTrace(t *testing.T) {
 
 func TestAnExpiredLeaseIsTraced(t *testing.T) {
 	f, collector := startTraced(t)
-	f.Managed.Apply(t, `
-apiVersion: coordination.k8s.io/v1
-kind: Lease
-metadata: {name: pulse, namespace: %s}
-spec: {renewTime: %q}
-`, f.Name, time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"))
-	f.Hub.Apply(t, `
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: ManagedClusterAddOn
-metadata: {name: pulse, namespace: %s, annotations: {pennant.dev/lease-grace: 5s}}
-spec: {installNamespace: %[1]s}
-`, f.Name)
+	f.Managed.Put(t, fixtures.MakeLease(f.Name, "pulse", time.Now()))
+	f.Hub.Put(t, fixtures.MakeAddOn(f.Name, "pulse").Annotation("pennant.dev/lease-grace", "5s").InstallNamespace(f.Name))
 
 	path := awaitPath(t, collector, withAttributes("addon-lease",
 		"pennant.addon=pulse", "pennant.condition.Available.reason=ManagedClusterAddOnLeaseUpdateStopped"))
@@ -156,7 +151,7 @@ func TestALostHeartbeatFansOutInOneTrace(t *testing.T) {
 	f, collector := startTraced(t)
 	addons := []string{"a", "b", "c"}
 	for _, name := range addons {
-		f.Hub.Apply(t, `{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ManagedClusterAddOn, metadata: {name: %s, namespace: %s}, spec: {}}`, name, f.Name)
+		f.Hub.Put(t, fixtures.MakeAddOn(f.Name, name))
 		f.Hub.WaitCondition(t, ref.Addon(f.Name, name), "Available", "Unknown", "ManagedClusterAddOnLeaseNotFound")
 	}
 	f.services["addon-lease"].Stop(t)

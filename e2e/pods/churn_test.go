@@ -144,6 +144,8 @@ func (s *scenario) leaseFlow(t *testing.T) *flow {
 
 // configFlow passes through addon-deploy and work-apply.
 func (s *scenario) configFlow(t *testing.T) *flow {
+	t.Helper()
+	s.WaitExists(t, ref.ConfigMap(addonNamespace, "steady"))
 	config := ref.To("addon.open-cluster-management.io/v1alpha1", "AddOnDeploymentConfig", s.cluster, "steady")
 	return &flow{
 		name:  "config to applied object",

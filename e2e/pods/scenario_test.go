@@ -29,8 +29,8 @@ const (
 )
 
 var (
-	hubServices   = []string{"addon-deploy", "addon-healthcheck"}
-	agentServices = []string{"addon-lease", "work-status", "work-apply"}
+	hubServices   = []string{"addon-deploy", "addon-healthcheck", "addon-rollout"}
+	agentServices = []string{"addon-lease", "work-status", "work-apply", "chart-release"}
 	services      = slices.Concat(hubServices, agentServices, []string{"clusterset-member"})
 )
 

@@ -19,8 +19,8 @@ import (
 	"pennant.dev/pennant/e2e/harness"
 )
 
-// TestGettingStarted follows docs/getting-started.md, with the hub as its own
-// managed cluster. The kubelet that updates a Secret and the garbage collector
+// TestGettingStarted follows docs/tutorial.md, but joins with "join", with the
+// hub as its own managed cluster. The kubelet that updates a Secret and the garbage collector
 // are real here, so it also rotates a credential and detaches.
 func TestGettingStarted(t *testing.T) {
 	s := newScenario(t)

@@ -15,6 +15,7 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -57,7 +58,7 @@ func define(t *testing.T, hub *harness.Server, deployer *harness.Service, regist
 	for _, resource := range []string{"configmaps", "secrets", "pods"} {
 		hub.Apply(t, `{apiVersion: %s, kind: ClusterRole, metadata: {name: %s}, rules: [{apiGroups: [""], resources: [%[2]s], verbs: [get]}]}`, rbacAPI, resource)
 	}
-	hub.Apply(t, `{apiVersion: %s, kind: ClusterManagementAddOn, metadata: {name: %s, annotations: {pennant.dev/managed: "true"}}, spec: {}}`, addonAPI, f.name)
+	hub.Put(t, fixtures.MakeDefinition(f.name).Managed())
 	f.setRegistration(registration...)
 	f.install(f.name)
 	return f
@@ -65,22 +66,15 @@ func define(t *testing.T, hub *harness.Server, deployer *harness.Service, regist
 
 func (f *fixture) setRegistration(registration ...string) {
 	f.t.Helper()
-	f.hub.Apply(f.t, `
-apiVersion: %s
-kind: AddOnTemplate
-metadata: {name: %s}
-spec:
-  addonName: %[2]s
-  agentSpec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: settings}}]}}
-  registration: [%s]`, addonAPI, f.name, strings.Join(registration, ", "))
+	f.hub.Put(f.t, fixtures.MakeTemplate(f.name, fixtures.MakeConfigMap("default", "settings")).
+		Merge("spec: {registration: [%s]}", strings.Join(registration, ", ")))
 }
 
 // install joins a cluster, gives it the add-on, and releases the template to it.
 func (f *fixture) install(cluster string) {
 	f.t.Helper()
 	f.hub.JoinAs(f.t, cluster, nil)
-	f.hub.Apply(f.t, `{apiVersion: %s, kind: ManagedClusterAddOn, metadata: {namespace: %s, name: %s},
-  spec: {configs: [{group: %s, resource: addontemplates, name: %[3]s}]}}`, addonAPI, cluster, f.name, addonGroup)
+	f.hub.Put(f.t, fixtures.MakeAddOn(cluster, f.name).Config(fixtures.Templates, "", f.name))
 	f.hub.PatchStatus(f.t, ref.Addon(cluster, f.name), `
 status:
   configReferences: [{group: %s, resource: addontemplates, name: %s, desiredConfig: {name: %[2]s, specHash: ""}}]

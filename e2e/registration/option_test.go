@@ -15,10 +15,6 @@ func TestRegistrationIsOffUntilTheChartTurnsItOn(t *testing.T) {
 	f.waitSubjects()
 	deployer.Stop(t)
 
-	standalone := hub.Start(t, "addon-deploy", harness.Args("--registration"), harness.NoWait())
-	harness.Check(t, equal(2, standalone.WaitExit(t)))
-	standalone.WaitLog(t, "--registration needs --mode=beside-ocm")
-
 	deployer = hub.Start(t, "addon-deploy", append(registering(), harness.Namespace("registering"))...)
 	f.waitRegistration("True", "SetPermissionApplied", "")
 	harness.Eventually(t, f.may(true, f.agent(f.name), "secrets", f.name))

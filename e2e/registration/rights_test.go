@@ -32,7 +32,7 @@ func (f *fixture) waitSubjects(want ...addonv1alpha1.Subject) {
 	harness.WaitFor(f.t, f.hub, f.addon(), func(addon *addonv1alpha1.ManagedClusterAddOn) error {
 		var got []addonv1alpha1.Subject
 		for _, registration := range addon.Status.Registrations {
-			got = append(got, registration.Subject) //nolint:staticcheck // v1alpha1 is the stored version.
+			got = append(got, registration.Subject)
 		}
 		return equal(want, got)
 	})

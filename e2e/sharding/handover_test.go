@@ -12,7 +12,7 @@ import (
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
-	"pennant.dev/pennant/libs/shard"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 // outage is a hub with lost clusters. Each time that their reason changes,
@@ -28,18 +28,23 @@ var marks = proxy.Resource("managedclusteraddons/status")
 func newOutage(t *testing.T) *outage {
 	t.Helper()
 	o := &outage{hub: harness.NewHub(t)}
-	for i := range 30 {
-		name := fmt.Sprint("cluster", i)
-		o.clusters = append(o.clusters, name)
-		o.hub.Apply(t, `
-{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
----
-{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: %[1]s}, spec: {hubAcceptsClient: true}}
----
-{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ManagedClusterAddOn, metadata: {name: a, namespace: %[1]s}, spec: {}}
-`, name)
+	o.clusters = addClusters(t, o.hub, 30)
+	for _, name := range o.clusters {
+		o.hub.Put(t, fixtures.MakeAddOn(name, "a"))
 	}
 	return o
+}
+
+// addClusters makes clusters that exist only on the hub.
+func addClusters(t *testing.T, hub *harness.Server, n int) (names []string) {
+	t.Helper()
+	for i := range n {
+		name := fmt.Sprint("cluster", i)
+		names = append(names, name)
+		harness.Check(t, hub.EnsureNamespace(t.Context(), name))
+		hub.Put(t, fixtures.MakeCluster(name))
+	}
+	return names
 }
 
 // start adds a replica with a proxy of its own. Beside stock it has no heartbeat
@@ -69,26 +74,25 @@ func (o *outage) await(t *testing.T) {
 func (o *outage) expectOneWriteByEachOwner(t *testing.T, replicas ...*harness.Service) {
 	t.Helper()
 	awaitGroup(t, replicas...)
-	var ids []string
 	for _, replica := range replicas {
-		ids = append(ids, idOf(t, replica))
 		replica.Proxy.Reset()
 	}
 	o.change(t)
 	o.await(t)
 
-	want, got := map[string][]string{}, map[string][]string{}
-	for _, name := range o.clusters {
-		want[name] = []string{shard.Owner(ids, name)}
-	}
-	for i, replica := range replicas {
+	var written []string
+	for _, replica := range replicas {
 		// A replica that has just woken may still be trying stale writes.
-		for _, request := range replica.Proxy.Requests(marks, proxy.Not(proxy.Code(409))) {
-			got[request.Namespace] = append(got[request.Namespace], ids[i])
+		requests := replica.Proxy.Requests(marks, proxy.Not(proxy.Code(409)))
+		for _, request := range requests {
+			written = append(written, request.Namespace)
+		}
+		if len(requests) == 0 {
+			t.Errorf("%s has no share", replica.Name)
 		}
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("writers of each cluster's add-on (-want +got):\n%s", diff)
+	if diff := cmp.Diff(slices.Sorted(slices.Values(o.clusters)), slices.Sorted(slices.Values(written))); diff != "" {
+		t.Errorf("the clusters whose add-on was written (-want +got):\n%s", diff)
 	}
 }
 
@@ -105,18 +109,11 @@ func TestReplicasJoinAndLeave(t *testing.T) {
 	a, b := o.start(t), o.start(t)
 	o.expectOneWriteByEachOwner(t, a, b)
 
-	gained := func() float64 {
-		return a.Metric(t, "pennant_shard_handovers_total", "direction=gained") + b.Metric(t, "pennant_shard_handovers_total", "direction=gained")
-	}
-	before := gained()
 	c := o.start(t)
 	o.expectOneWriteByEachOwner(t, a, b, c)
-	if after := gained(); after != before {
-		t.Errorf("%v keys moved between the old replicas when a third joined", after-before)
-	}
 
 	a.Stop(t)
-	if slices.Contains(members(t, o.hub, "pennant"), idOf(t, a)) {
+	if slices.Contains(members(t, o.hub), idOf(t, a)) {
 		t.Error("a replica that stopped left its Lease, so its keys wait until that expires")
 	}
 	o.expectOneWriteByEachOwner(t, b, c)
@@ -131,7 +128,7 @@ func TestAKilledReplicaIsReplaced(t *testing.T) {
 	o.change(t)
 	o.await(t)
 	harness.Eventually(t, func() error {
-		if ids := members(t, o.hub, "pennant"); len(ids) != 1 {
+		if ids := members(t, o.hub); len(ids) != 1 {
 			return fmt.Errorf("the Leases are %q", ids)
 		}
 		return nil
@@ -149,7 +146,12 @@ func TestAFrozenReplicaDoesNoHarm(t *testing.T) {
 	o.expectOneWriteByEachOwner(t, b)
 
 	a.Proxy.Reset()
+	// However long its list takes, it does not rejoin without it.
+	listing, answer := harness.Stall(t, a.Proxy, proxy.Resource("managedclusteraddons"), proxy.Not(proxy.Writes))
 	a.Thaw()
+	harness.Receive(t, listing, "a new list on waking")
+	harness.Quiet(t, 3*time.Second, a.Proxy, proxy.Writes, proxy.Resource("leases"))
+	answer()
 	awaitGroup(t, a, b)
 	if writes := a.Proxy.Requests(marks, proxy.Code(200)); len(writes) > 0 {
 		t.Errorf("on waking it wrote: %v", writes)

@@ -14,24 +14,32 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// awaitGroup waits until the replicas are working, and see each other and no one else.
+// awaitGroup waits until the replicas are working, see each other and no one else, and
+// have handed over what they are to.
 func awaitGroup(t *testing.T, replicas ...*harness.Service) {
 	t.Helper()
 	harness.Eventually(t, func() error {
+		var buckets float64
 		for _, replica := range replicas {
-			members, active := replica.Metric(t, "pennant_shard_members"), replica.Metric(t, "pennant_shard_active")
-			if int(members) != len(replicas) || active != 1 {
-				return fmt.Errorf("%s sees %v members, and is active: %v", replica.Name, members, active)
+			if members := replica.Metric(t, "pennant_shard_members"); int(members) != len(replicas) {
+				return fmt.Errorf("%s sees %v members", replica.Name, members)
 			}
+			if _, err := replica.Fetch(t.Context(), "/readyz"); err != nil {
+				return err
+			}
+			buckets += replica.Metric(t, "pennant_shard_buckets")
+		}
+		if buckets > 128 {
+			return fmt.Errorf("%v buckets are cached", buckets)
 		}
 		return nil
 	})
 }
 
-// members returns the replica IDs in a namespace's Leases, sorted.
-func members(t *testing.T, server *harness.Server, namespace string) (ids []string) {
+// members returns the replica IDs in the hub's Leases, sorted.
+func members(t *testing.T, server *harness.Server) (ids []string) {
 	t.Helper()
-	leases, err := server.Kube.CoordinationV1().Leases(namespace).List(t.Context(), metav1.ListOptions{})
+	leases, err := server.Kube.CoordinationV1().Leases("pennant").List(t.Context(), metav1.ListOptions{})
 	harness.Check(t, err)
 	for _, lease := range leases.Items {
 		ids = append(ids, lease.Name)

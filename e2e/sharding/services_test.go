@@ -6,6 +6,7 @@ import (
 
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 // Add-ons go out through two replicas of every service, and then break and are
@@ -29,11 +30,12 @@ func TestEveryServiceSharesAndHandsOver(t *testing.T) {
 	var names []string
 	for i := range 8 {
 		names = append(names, fmt.Sprint("addon", i))
-		hub.Apply(t, addon, names[i], c.Name)
+		hub.Put(t, fixtures.MakeTemplate(names[i], fixtures.MakeDeployment(c.Name, names[i])),
+			fixtures.MakeDefinition(names[i]).Template(names[i]), fixtures.MakeAddOn(c.Name, names[i]))
 	}
 	// With no Secret the ClusterSet cannot connect, and its owner says so.
 	set := ref.ClusterSet(c.AgentNamespace, "set")
-	c.Managed.Apply(t, clusterSet, c.AgentNamespace)
+	c.Managed.Put(t, fixtures.MakeClusterSet(c.AgentNamespace, "set", "member").LeaderNamespace("leader").Leader("leader", "https://127.0.0.1:1", "absent"))
 	c.Managed.WaitCondition(t, set, "Ready", "False", "")
 	for _, name := range names {
 		hub.WaitCondition(t, ref.Addon(c.Name, name), "Available", "True", "ProbeAvailable")
@@ -63,44 +65,3 @@ func TestEveryServiceSharesAndHandsOver(t *testing.T) {
 	c.Managed.Delete(t, set)
 	c.Managed.WaitGone(t, set)
 }
-
-const addon = `
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: AddOnTemplate
-metadata: {name: %[1]s}
-spec:
-  addonName: %[1]s
-  agentSpec:
-    workload:
-      manifests:
-        - apiVersion: apps/v1
-          kind: Deployment
-          metadata: {name: %[1]s, namespace: %[2]s}
-          spec:
-            selector: {matchLabels: {app: agent}}
-            template:
-              metadata: {labels: {app: agent}}
-              spec: {containers: [{name: agent, image: agent}]}
----
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: ClusterManagementAddOn
-metadata: {name: %[1]s}
-spec:
-  supportedConfigs:
-    - {group: addon.open-cluster-management.io, resource: addontemplates, defaultConfig: {name: %[1]s}}
----
-apiVersion: addon.open-cluster-management.io/v1alpha1
-kind: ManagedClusterAddOn
-metadata: {name: %[1]s, namespace: %[2]s}
-spec: {}
-`
-
-const clusterSet = `
-apiVersion: multicluster.crd.antrea.io/v1alpha2
-kind: ClusterSet
-metadata: {name: set, namespace: %s}
-spec:
-  clusterID: member
-  namespace: leader
-  leaders: [{clusterID: leader, server: "https://127.0.0.1:1", secret: absent}]
-`

@@ -28,9 +28,11 @@ type service struct {
 var services = []service{
 	{"addon-deploy", hubService},
 	{"addon-healthcheck", hubService},
+	{"addon-rollout", hubService},
 	{"addon-lease", agent},
 	{"work-status", agent},
 	{"work-apply", agent},
+	{"chart-release", agent},
 	{"clusterset-member", member},
 }
 

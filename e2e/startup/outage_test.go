@@ -12,7 +12,8 @@ func TestUnreachableServerShowsInReadyzAndIsRetried(t *testing.T) {
 	forEachService(t, func(t *testing.T, s service) {
 		process := s.start(t, harness.Proxied(), harness.NoWait())
 		for _, p := range []*proxy.Proxy{process.Proxy, process.HubProxy} {
-			if p == nil {
+			// chart-release watches nothing on the hub, and works without it.
+			if p == nil || s.name == "chart-release" && p == process.HubProxy {
 				continue
 			}
 			process.WaitReady(t)

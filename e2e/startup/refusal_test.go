@@ -2,6 +2,7 @@ package startup_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,11 @@ func TestBadCommandLineGivesOneLine(t *testing.T) {
 		missing, garbled := filepath.Join(t.TempDir(), "missing"), filepath.Join(t.TempDir(), "garbled")
 		harness.Check(t, os.WriteFile(garbled, []byte("not: [a\nkubeconfig"), 0o600))
 
+		// So is the klusterlet's, where it reaches its hub through AWS.
+		plugged := filepath.Join(t.TempDir(), "plugged")
+		harness.Check(t, os.WriteFile(plugged, fmt.Appendf(nil, `{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
+  clusters: [{name: c, cluster: {server: %q}}],
+  users: [{name: u, user: {exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: %q}}}]}`, harness.Hub(t).Admin.URL, missing), 0o600))
 		good := []string{"--http-address=127.0.0.1:0", "--kubeconfig=" + kubeconfig}
 		cases := map[string][]string{
 			"--nonsense":              {"--nonsense", "--help"},
@@ -28,6 +34,7 @@ func TestBadCommandLineGivesOneLine(t *testing.T) {
 			"--kubeconfig=":           {"--kubeconfig", "name a kubeconfig"},
 			"--kubeconfig=" + missing: {"--kubeconfig", missing, "name a kubeconfig"},
 			"--kubeconfig=" + garbled: {"--kubeconfig", garbled, "not a kubeconfig"},
+			"--kubeconfig=" + plugged: {"--kubeconfig", missing, "a token or a certificate"},
 		}
 		if s.role != member {
 			good = append(good, "--mode=standalone")

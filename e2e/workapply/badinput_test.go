@@ -25,10 +25,12 @@ func TestBadManifestsStopNothingElse(t *testing.T) {
 	w.refuses(0, failed, `Failed to apply manifest: the server doesn't have a resource type "Nothing"`)
 	w.refuses(1, failed, "metadata.name")
 	w.refuses(2, failed, "metadata.namespace")
-	w.refuses(4, failed, "same object as manifest 3")
 	w.refuses(5, failed, "spec.replicas")
-	w.reports("False", "AppliedManifestWorkFailed", "Failed to apply manifest work")
-	c.has(c.configMap("good"), "{.data.k}", "first")
+	w.reports("False", "AppliedManifestWorkFailed", "configmaps $NS/old is kept for now, because part of the new version is not applied")
+	c.gets(c.configMap("good"), "{.data.k}", "second")
+	c.survives(c.configMap("old"))
+
+	w.apply("", configMap("good", "k: first"), configMap("good", "k: second"))
 	c.Managed.WaitGone(t, c.configMap("old"))
 
 	w.delete()

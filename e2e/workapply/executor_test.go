@@ -1,8 +1,12 @@
 package workapply_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"pennant.dev/pennant/e2e/harness"
 )
@@ -55,4 +59,23 @@ func TestExecutorGrantsOnlyWhatItHolds(t *testing.T) {
 	w := c.run().work("w").apply(asRobot, role("pods"))
 	w.put(asRobot, role("secrets")).refuses(0, failed, "rbac.authorization.k8s.io roles, $NS r, error: permission escalation, will try again in 1m0s")
 	c.has(c.object("rbac.authorization.k8s.io/v1", "Role", "r"), "{.rules[*].resources[*]}", "pods")
+}
+
+func TestExecutorIsCheckedAgainAtEachGeneration(t *testing.T) {
+	c := newCluster(t)
+	c.grantRobot(`{apiGroups: [""], resources: [configmaps], verbs: [get, create, update, patch, delete]}`)
+	w := c.run().work("w").apply(asRobot, configMap("a", ""))
+	c.Managed.Delete(t, c.object("rbac.authorization.k8s.io/v1", "RoleBinding", "robot"))
+	harness.Eventually(t, func() error { // The authorizer has a cache.
+		review, err := c.Managed.Kube.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:" + c.Name + ":robot", Groups: []string{"system:serviceaccounts:" + c.Name},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Resource: "configmaps", Namespace: c.Name},
+		}}, metav1.CreateOptions{})
+		if err == nil && review.Status.Allowed {
+			err = errors.New("the binding is still in force")
+		}
+		return err
+	})
+	w.put(asRobot+`, manifestConfigs: [{resourceIdentifier: {resource: configmaps, namespace: $NS, name: a},
+		feedbackRules: [{type: JSONPaths, jsonPaths: [{name: k, path: .data.k}]}]}]`, configMap("a", "")).refuses(0, failed, "not allowed")
 }

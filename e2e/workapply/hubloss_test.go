@@ -3,12 +3,15 @@ package workapply_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/devfleet/proxy"
+	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 )
 
@@ -143,4 +146,40 @@ func TestEvictionEndsWhenTheWorkReturns(t *testing.T) {
 	})
 	w.apply("", configMap("a", ""))
 	c.has(w.record(), "{.status.evictionStartTime}", "")
+}
+
+func TestRestoredWorkIsHeldHoweverOftenItIsEdited(t *testing.T) {
+	c := start(t)
+	w := c.work("w").apply("", configMap("a", "k: v1")).apply("", configMap("a", "k: v2"), configMap("added", ""))
+
+	// The hub is as if restored to the first version, and then edited past the cluster's generation.
+	c.agent.Stop(t)
+	w.put("", configMap("a", "k: v1"))
+	c.Hub.PatchStatus(t, w.ref, `status: {conditions: [{type: Applied, status: "True", observedGeneration: 1, reason: R, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}]}`)
+	c.agent.Start(t)
+	w.reports("False", "HubBehind", "pennant.dev/settle=hub or cluster")
+	w.put("", configMap("a", "k: v1b")).reports("False", "HubBehind", "")
+	c.Hub.WaitCondition(t, ref.Cluster(c.Name), "pennant.dev/UnknownToHub", "True", "")
+	c.edit(c.configMap("a"), "data: {k: edited}")
+	c.gets(c.configMap("a"), "{.data.k}", "v2")
+
+	// The choice counts even if a slow write makes it take two passes.
+	c.agent.ManagedProxy.Inject(proxy.Delay(2*time.Second), proxy.Writes, proxy.Resource("configmaps"), proxy.Times(1))
+	c.Hub.Patch(t, w.ref, "metadata: {annotations: {pennant.dev/settle: hub}}")
+	c.gets(c.configMap("a"), "{.data.k}", "v1b")
+	c.Managed.WaitGone(t, c.configMap("added"))
+}
+
+func TestObjectsThatOnlyTheLostHubKnewAreListedUntilSettled(t *testing.T) {
+	c := start(t)
+	w := c.work("w").apply("", configMap("a", ""), configMap("b", ""))
+	w.lose()
+	w.put("", configMap("a", ""))
+	c.agent.Start(t)
+	if listed := c.Hub.WaitCondition(t, ref.Cluster(c.Name), "pennant.dev/UnknownToHub", "True", "").Message; !strings.Contains(listed, c.expand("configmaps $NS/b")) {
+		t.Errorf("the cluster says %q", listed)
+	}
+	c.Hub.Patch(t, w.ref, "metadata: {annotations: {pennant.dev/settle: hub}}")
+	c.Managed.WaitGone(t, c.configMap("b"))
+	c.survives(c.configMap("a"))
 }

@@ -63,7 +63,7 @@ func TestAppliesWhatOthersNeedFirst(t *testing.T) {
 		`{apiVersion: v1, kind: Namespace, metadata: {name: $NS-new, namespace: mistaken, uid: copied, resourceVersion: "7"}}`)
 
 	var order []string
-	for _, r := range c.agent.ManagedProxy.Requests(proxy.Verb("create"), proxy.Not(proxy.Resource("leases", "appliedmanifestworks"))) {
+	for _, r := range c.agent.ManagedProxy.Requests(proxy.Verb("create"), proxy.Not(proxy.Resource("leases", "appliedmanifestworks", "secrets"))) {
 		order = append(order, r.Resource)
 	}
 	equal(t, "creates", order, []string{"namespaces", "serviceaccounts", "configmaps", "deployments"})
@@ -85,8 +85,8 @@ func TestDeletionWaitsForObjects(t *testing.T) {
 
 	c.Hub.Delete(t, w.ref)
 	c.gets(w.record(), recorded, "a")
-	deleting := c.Hub.WaitCondition(t, w.ref, "Deleting", "True", "WorkDeleting")
-	equal(t, "message", deleting.Message, "ManifestWork is being deleted")
+	c.Hub.WaitCondition(t, w.ref, "Deleting", "True", "WorkDeleting")
+	w.deleting("ManifestWork is being deleted; configmaps $NS/a is held by the finalizer example.com/hold")
 	harness.Settle(t, window, c.agent.ManagedProxy, proxy.Work)
 	c.Hub.WaitExists(t, w.ref)
 
@@ -102,6 +102,7 @@ func TestRecordDeletedByHandIsNeverUsedAsOwner(t *testing.T) {
 
 	c.Managed.Delete(t, w.record())
 	w.reports("False", "AppliedManifestWorkFailed", "which is being deleted")
+	c.Managed.WaitGone(t, c.configMap("b"))
 	c.staysAbsent(c.configMap("b"))
 
 	c.edit(c.configMap("a"), "metadata: {finalizers: null}")

@@ -11,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/jsonpath"
 	workv1 "open-cluster-management.io/api/work/v1"
 
@@ -69,6 +72,37 @@ func (c *cluster) edit(object ref.Object, patch string) {
 	c.Managed.Patch(c.t, object, c.expand(patch))
 }
 
+// editAs is edit by a field manager, which tells a person from a controller.
+func (c *cluster) editAs(manager string, object ref.Object, patch string, subresources ...string) {
+	c.t.Helper()
+	harness.Check(c.t, c.patchAs(manager, object, patch, subresources...))
+}
+
+func (c *cluster) patchAs(manager string, object ref.Object, patch string, subresources ...string) error {
+	body, err := yaml.ToJSON([]byte(c.expand("---\n" + patch)))
+	if err == nil {
+		_, err = c.client(object).Patch(c.t.Context(), object.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manager}, subresources...)
+	}
+	return err
+}
+
+func (c *cluster) client(object ref.Object) dynamic.ResourceInterface {
+	client, err := c.Managed.Resource(object)
+	harness.Check(c.t, err)
+	return client
+}
+
+// deleting waits until the work's Deleting condition has some text.
+func (w work) deleting(text string) {
+	w.t.Helper()
+	harness.WaitFor(w.t, w.Hub, w.ref, func(got *workv1.ManifestWork) error {
+		if c := meta.FindStatusCondition(got.Status.Conditions, "Deleting"); c == nil || !strings.Contains(c.Message, w.expand(text)) {
+			return fmt.Errorf("got Deleting %+v, want %q", c, text)
+		}
+		return nil
+	})
+}
+
 // check compares a JSONPath template, run on a managed object, with want.
 func (c *cluster) check(object ref.Object, template, want string) func() error {
 	path := jsonpath.New("").AllowMissingKeys(true)
@@ -121,16 +155,20 @@ const owners = "{.metadata.ownerReferences[*].name}"
 type work struct {
 	*cluster
 	ref ref.Object
+	// metadata is more fields of the work's metadata, in flow style.
+	metadata string
 }
 
-func (c *cluster) work(name string) work { return work{c, ref.Work(c.Name, c.Name+"-"+name)} }
+func (c *cluster) work(name string) work {
+	return work{cluster: c, ref: ref.Work(c.Name, c.Name+"-"+name)}
+}
 
 // put writes the work. Options are further fields of its spec, in flow style.
 func (w work) put(options string, manifests ...string) work {
 	w.t.Helper()
 	w.Hub.Apply(w.t, w.expand(fmt.Sprintf(
-		"apiVersion: work.open-cluster-management.io/v1\nkind: ManifestWork\nmetadata: {namespace: $NS, name: %s}\nspec: {workload: {manifests: [%s]}, %s}",
-		w.ref.Name, strings.Join(manifests, ", "), options)))
+		"apiVersion: work.open-cluster-management.io/v1\nkind: ManifestWork\nmetadata: {namespace: $NS, name: %s, %s}\nspec: {workload: {manifests: [%s]}, %s}",
+		w.ref.Name, w.metadata, strings.Join(manifests, ", "), options)))
 	return w
 }
 

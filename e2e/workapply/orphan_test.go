@@ -36,7 +36,7 @@ func TestOrphanedOrReadOnlyObjectIsNotPruned(t *testing.T) {
 	c := start(t)
 	w := c.work("w").apply(serverSide(""), configMap("a", ""), configMap("b", ""), configMap("c", ""))
 	w.apply(orphan+", "+serverSide(""), configMap("b", ""), configMap("c", ""))
-	c.has(c.configMap("a"), owners, "")
+	c.gets(c.configMap("a"), owners, "")
 	c.has(c.configMap("b"), owners, "")
 
 	w.apply("", configMap("b", ""), configMap("c", ""))

@@ -1,13 +1,10 @@
 package workapply_test
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
-	"pennant.dev/pennant/e2e/harness"
 )
 
 const (
@@ -33,7 +30,7 @@ func TestPausedObjectIsLeftAloneWithTheHubDown(t *testing.T) {
 			w.refuses(0, "AppliedManifestPaused", "pennant.dev/paused")
 			w.put(options, configMap("a", "k: v2"), configMap("b", "k: v2")).reports("False", "AppliedManifestWorkPaused", "1 of 2")
 			c.has(a, "{.data.k}", "emergency")
-			c.has(b, "{.data.k}", "v2")
+			c.gets(b, "{.data.k}", "v2")
 
 			c.edit(a, resume)
 			w.reports("True", "AppliedManifestWorkComplete", "")
@@ -51,12 +48,7 @@ func TestPausedObjectIsNotDeleted(t *testing.T) {
 
 	w.put("", namespace).reports("True", "AppliedManifestWorkComplete", note)
 	c.Hub.Delete(t, w.ref)
-	harness.Eventually(t, func() error {
-		if message := c.Hub.WaitCondition(t, w.ref, "Deleting", "True", "").Message; !strings.Contains(message, c.expand(note)) {
-			return fmt.Errorf("message is %q", message)
-		}
-		return nil
-	})
+	w.deleting(note)
 	c.survives(a)
 	c.has(ref.To("v1", "Namespace", "", c.Name), "{.status.phase}", "Active")
 
@@ -71,11 +63,6 @@ func TestAnObjectThatCannotBeReadKeepsItsNamespace(t *testing.T) {
 	c.edit(c.configMap("a"), pause)
 	c.agent.ManagedProxy.Inject(proxy.Fail(500), proxy.Verb("get"), proxy.Resource("configmaps"))
 	c.Hub.Delete(t, w.ref)
-	harness.Eventually(t, func() error {
-		if message := c.Hub.WaitCondition(t, w.ref, "Deleting", "True", "").Message; !strings.Contains(message, "is not removed") {
-			return fmt.Errorf("message is %q", message)
-		}
-		return nil
-	})
+	w.deleting("is not removed")
 	c.has(ref.To("v1", "Namespace", "", c.Name), "{.status.phase}", "Active")
 }

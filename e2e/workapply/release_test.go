@@ -1,7 +1,6 @@
 package workapply_test
 
 import (
-	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,10 +11,7 @@ import (
 
 func TestObjectRemovedWhileTheFirstStatusWriteConflictsIsDeleted(t *testing.T) {
 	c := start(t)
-	reached, edited := make(chan struct{}), make(chan struct{})
-	release := sync.OnceFunc(func() { close(edited) })
-	defer release()
-	c.agent.HubProxy.Inject(proxy.Before(func(proxy.Request) { close(reached); <-edited }), proxy.Resource("manifestworks/status"), proxy.Times(1))
+	reached, release := harness.Stall(t, c.agent.HubProxy, proxy.Resource("manifestworks/status"), proxy.Times(1))
 
 	w := c.work("w").put("", configMap("a", ""), configMap("b", ""))
 	<-reached

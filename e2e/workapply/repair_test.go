@@ -1,6 +1,7 @@
 package workapply_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -47,6 +48,37 @@ func TestRepairsWhatChangedWhileItWasDownOrBlind(t *testing.T) {
 	c.gets(a, "{.data.k}", "v")
 }
 
+// loseDuringFirstRead restarts the agent, and deletes an object so that the agent's watch says
+// so before its first read is answered. The witness is of the same kind, and labelled k=v.
+func (c *cluster) loseDuringFirstRead(object, witness ref.Object) {
+	c.t.Helper()
+	tamper := func() { c.edit(witness, "metadata: {labels: {k: edited}}") }
+	c.agent.Stop(c.t)
+	tamper()
+	answered := make(chan struct{})
+	released, release := context.WithCancel(c.t.Context())
+	defer release()
+	c.agent.ManagedProxy.Inject(proxy.After(func(proxy.Request) {
+		close(answered)
+		<-released.Done()
+	}), proxy.Verb("get"), proxy.Name(object.Name), proxy.Times(1))
+	c.agent.Start(c.t)
+	c.gets(witness, "{.metadata.labels.k}", "v")
+	harness.Receive(c.t, answered, "the first read")
+
+	harness.Check(c.t, c.client(object).Delete(c.t.Context(), object.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	tamper() // One watch tells of both, in order.
+	c.gets(witness, "{.metadata.labels.k}", "v")
+}
+
+func TestRepairsWhatGoesWhileItsFirstReadIsAnswered(t *testing.T) {
+	c := start(t)
+	c.work("w").apply("", configMap("a", "k: v"))
+	c.work("other").apply("", "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS, name: witness, labels: {k: v}}}")
+	c.loseDuringFirstRead(c.configMap("a"), c.configMap("witness"))
+	c.gets(c.configMap("a"), "{.data.k}", "v")
+}
+
 func TestARepairedObjectIsNotLaterTakenForAChangedManifest(t *testing.T) {
 	c := start(t)
 	a := c.configMap("a")
@@ -77,19 +109,19 @@ func TestInjectedCABundleOutlastsRepairAndUpdate(t *testing.T) {
 	c.has(config, "{..timeoutSeconds} {..caBundle}", "6 Y2E=")
 }
 
-func TestBacksOffFromAControllerThatFights(t *testing.T) {
+func TestBacksOffFromAScriptThatFights(t *testing.T) {
 	c := start(t)
 	a := c.configMap("a")
 	w := c.work("w").apply("", configMap("a", "k: ours"))
 
-	harness.Consistently(t, 4*time.Second, func() error { return c.Managed.Client.Patch(t.Context(), a, "data: {k: theirs}") })
+	harness.Consistently(t, 4*time.Second, func() error { return c.patchAs("kubectl-patch", a, "data: {k: theirs}") })
 	// Three at once, and then after one and two seconds.
 	if n := c.agent.ManagedProxy.Count(proxy.Verb("update"), proxy.Resource("configmaps"), proxy.Code(200)); n < 1 || n > 6 {
 		t.Fatalf("made %d repairs", n)
 	}
 	c.gets(a, "{.data.k}", "ours")
 	harness.Eventually(t, func() error {
-		c.edit(a, "data: {k: theirs}")
+		c.editAs("kubectl-patch", a, "data: {k: theirs}")
 		events, err := c.Hub.Kube.EventsV1().Events(c.Name).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=RepairsSlowed"})
 		if err == nil && len(events.Items) == 0 {
 			err = fmt.Errorf("no Event for %s", w.ref)

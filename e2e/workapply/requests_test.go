@@ -42,7 +42,7 @@ func TestSpendsOnlyTheRequestsThatItNeeds(t *testing.T) {
 
 	w := c.work("w").apply("", configMap("a", "k: v"), deployment("", "image: v1"))
 	step("a new work", []string{"patch manifestworks", "patch manifestworks/status"}, []string{
-		"create appliedmanifestworks", "create configmaps", "create deployments", "patch appliedmanifestworks/status",
+		"create appliedmanifestworks", "create configmaps", "create deployments", "patch appliedmanifestworks/status", "create secrets",
 	})
 
 	for i := range 20 {
@@ -51,7 +51,7 @@ func TestSpendsOnlyTheRequestsThatItNeeds(t *testing.T) {
 	step("status changes", nil, nil)
 
 	w.apply("", configMap("a", "k: v"), deployment("", "image: v2"))
-	step("one changed manifest", []string{"patch manifestworks/status"}, []string{"patch appliedmanifestworks", "get deployments", "update deployments"})
+	step("one changed manifest", []string{"patch manifestworks/status"}, []string{"patch appliedmanifestworks", "get deployments", "update deployments", "update secrets"})
 
 	c.agent.Restart(t)
 	step("a restart", nil, []string{"get configmaps", "get deployments"})

@@ -96,7 +96,7 @@ func TestOtherAgentsRecordsAreNeverTouched(t *testing.T) {
 	}
 
 	neighbour := (&cluster{Cluster: harness.NewCluster(t), t: t}).run(harness.Args("--evict-after=1ms"))
-	namesake := work{neighbour, ref.Work(neighbour.Name, theirs.ref.Name)}
+	namesake := work{cluster: neighbour, ref: ref.Work(neighbour.Name, theirs.ref.Name)}
 	namesake.apply("", configMap("a", "")).delete()
 	for record, version := range records {
 		c.keeps(record, "{.metadata.resourceVersion}", version)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
 )
@@ -112,6 +113,16 @@ func TestCreateOnly(t *testing.T) {
 	c.gets(a, owners, w.record().Name)
 	w.apply(strategy("type: CreateOnly"), configMap("a", "k: v2"))
 	c.keeps(a, "{.data.k}", "theirs")
+
+	harness.Settle(t, window, c.agent.ManagedProxy, proxy.Work)
+	edits := 0
+	harness.Consistently(t, window, func() error {
+		edits++
+		return c.patchAs("them", a, fmt.Sprintf("data: {k: theirs-%d}", edits))
+	})
+	if reads := c.agent.ManagedProxy.Count(proxy.Work); reads > 1 {
+		t.Errorf("%d edits of its content cost %d requests", edits, reads)
+	}
 
 	c.Managed.Delete(t, a)
 	c.gets(a, "{.data.k}", "v2")

@@ -16,6 +16,7 @@ import (
 	"pennant.dev/pennant/devfleet/proxy"
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -107,12 +108,8 @@ func (c cluster) deliver(name, spec string, objects ...object) work {
 // setSpec gives the work one manifest, whatever its objects: work-status goes by the status.
 func (w work) setSpec(spec string) {
 	w.t.Helper()
-	w.Hub.Apply(w.t, `
-apiVersion: work.open-cluster-management.io/v1
-kind: ManifestWork
-metadata: {namespace: %s, name: %s, finalizers: [%s]}
-spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: unread}}]}, %s}`,
-		w.Name, w.ref.Name, workv1.ManifestWorkFinalizer, spec)
+	w.Hub.Put(w.t, fixtures.MakeWork(w.Name, w.ref.Name, fixtures.MakeConfigMap(w.Name, "unread")).
+		Finalizer(workv1.ManifestWorkFinalizer).Merge("spec: {%s}", spec))
 }
 
 // applied writes what an applier does, for the work's generation.

@@ -15,6 +15,7 @@ priorityClassName: system-cluster-critical
 nodeSelector: {kubernetes.io/os: linux}
 tolerations: [{operator: Exists}]
 affinity: {podAntiAffinity: {}}
+hostAliases: [{ip: 192.0.2.1, hostnames: [hub.example]}]
 topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]
 podDisruptionBudget: {enabled: true, maxUnavailable: 50%}
 autoscaling: {enabled: true, minReplicas: 2, maxReplicas: 6}

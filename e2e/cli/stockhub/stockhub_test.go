@@ -3,10 +3,8 @@ package stockhub_test
 
 import (
 	"errors"
-	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +13,8 @@ import (
 	"pennant.dev/pennant/devfleet/ref"
 	"pennant.dev/pennant/devfleet/stock"
 	"pennant.dev/pennant/e2e/harness"
+	"pennant.dev/pennant/e2e/plugin"
+	"pennant.dev/pennant/libs/fixtures"
 )
 
 func TestMain(m *testing.M) {
@@ -46,29 +46,16 @@ func TestReadCommandsOnStock(t *testing.T) {
 	harness.Check(t, managed.EnsureNamespace(ctx, namespace))
 	managed.Simulate(t, namespace)
 
-	binary, err := fleet.Binary("kubectl-pennant")
-	harness.Check(t, err)
 	expect := func(line string, code int, texts ...string) {
 		t.Helper()
-		var output []byte
-		harness.Eventually(t, func() error {
-			cmd := exec.CommandContext(ctx, binary, append(strings.Fields(line), "--kubeconfig", hub.Kubeconfig)...)
-			output, err = cmd.CombinedOutput()
-			for _, text := range texts {
-				if cmd.ProcessState.ExitCode() != code || !strings.Contains(string(output), text) {
-					return errors.Join(fmt.Errorf("want exit code %d and %q from %s:\n%s", code, text, line, output), err)
-				}
-			}
-			return nil
-		})
-		t.Logf("$ kubectl pennant %s\n%s", line, output)
+		plugin.Admin(t, hub).Eventually(strings.Fields(line), code, texts...)
 	}
 
 	example, err := os.ReadFile(filepath.Join(fleet.Root, "examples", "hello", "addon.yaml"))
 	harness.Check(t, err)
 	hub.Apply(t, string(example))
-	hub.Apply(t, "{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ManagedClusterAddOn, metadata: {namespace: cluster1, name: hello}, spec: {}}")
-	expect("rollout status hello --timeout=30s", 0, "1/1 clusters")
+	hub.Put(t, fixtures.MakeAddOn("cluster1", "hello"))
+	expect("rollout status hello --timeout=30s", 0, "1/1 cluster")
 	expect("status", 0, "hello   1/1")
 	expect("why cluster1/hello", 0, "has 1 of 1 pods ready")
 	expect("diff hello", 0, "Nothing would change", "Pennant can adopt it")

@@ -101,6 +101,20 @@ tests:
           - {labels: '{alertname="PennantAPIRequestsFailing"}', value: 1}
           - {labels: '{alertname="PennantWritesContested"}', value: 1}
 
+  - name: a renewal is late, and then a second holder is seen
+    interval: 1m
+    input_series:
+      - {series: pennant_credential_renewal_due_timestamp_seconds, values: 300x30}
+      - {series: pennant_cluster_second_holders, values: 0x20 1x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 8m, exp_samples: []}
+      - {expr: *firing, eval_time: 15m, exp_samples: [{labels: '{alertname="PennantRenewalOverdue"}', value: 1}]}
+      - expr: *firing
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="PennantRenewalOverdue"}', value: 1}
+          - {labels: '{alertname="PennantSecondHolder"}', value: 1}
+
   - name: a credential enters its last two weeks
     interval: 1m
     input_series:

@@ -85,7 +85,7 @@ func (c *Cluster) startRuntime(ctx context.Context, archives []string) error {
 		return err
 	}
 	for _, archive := range archives {
-		if err := ctr(ctx, "images", "import", archive); err != nil {
+		if err := c.Import(ctx, archive); err != nil {
 			return err
 		}
 	}
@@ -142,6 +142,11 @@ func (c *Cluster) await(ctx context.Context, check func(context.Context) error) 
 		return fmt.Errorf("%w\n%s", err, c.Describe(context.WithoutCancel(ctx)))
 	}
 	return nil
+}
+
+// Import loads an image archive.
+func (c *Cluster) Import(ctx context.Context, archive string) error {
+	return ctr(ctx, "images", "import", archive)
 }
 
 // Tag gives a loaded image a further name.

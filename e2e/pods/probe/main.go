@@ -4,9 +4,12 @@
 //	probe renew LEASE   keeps a Lease renewed
 //	probe serve         is ready on :8080/ready, as a POST to /ready/true or /ready/false decides
 //	probe record NAME   proves that it ran, by creating a ConfigMap
+//	probe crash SECRET  leaves a termination message and a log line, and exits with 42
+//	probe eat           uses 256 MiB of memory, and sleeps
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +17,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -48,6 +52,14 @@ func run(ctx context.Context, args []string) error {
 		return renew(ctx, args[1])
 	case len(args) == 2 && args[0] == "record":
 		return record(ctx, args[1])
+	case len(args) == 2 && args[0] == "crash":
+		log.Print(args[1], os.WriteFile("/dev/termination-log", []byte(args[1]), 0o600))
+		os.Exit(42)
+	case len(args) == 1 && args[0] == "eat":
+		meal := bytes.Repeat([]byte{1}, 256<<20)
+		<-ctx.Done()
+		runtime.KeepAlive(meal)
+		return nil
 	}
 	return fmt.Errorf("unknown arguments %q", args)
 }
