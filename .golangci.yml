@@ -26,7 +26,7 @@ linters:
     rules:
       # Add-ons go on the wire as v1alpha1, where these fields have no successor.
       - linters: [staticcheck]
-        text: 'SA1019: .*\.Spec\.(SupportedConfigs|InstallNamespace) '
+        text: 'SA1019: .*\.(Spec\.SupportedConfigs|Spec\.InstallNamespace|SignerName|Subject) '
 formatters:
   enable:
     - gofmt
