@@ -1,9 +1,11 @@
 package observability
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
@@ -152,6 +154,17 @@ func (c *charted) answerOnceAwaited(work *workv1.ManifestWork) {
 	})
 }
 
+// answerUndoLate keeps addon-rollout from hearing that its undo is stored, so that others act on it first.
+func (c *charted) answerUndoLate() (hear func()) {
+	late, hear := context.WithCancel(c.t.Context())
+	c.services["addon-rollout"].Proxy.Inject(proxy.After(func(r proxy.Request) {
+		if r.Code == http.StatusOK && bytes.Contains(r.Body, []byte(v1alpha1.StageUndone)) {
+			<-late.Done()
+		}
+	}), proxy.Writes, proxy.Resource("addonledgers"))
+	return hear
+}
+
 func TestAChangeAndAFailureAreOneTraceEach(t *testing.T) {
 	c := installChart(t, "Cluster")
 	later := c.Hub.JoinAs(t, c.Name+"-later", nil)
@@ -204,7 +217,10 @@ func TestAChangeAndAFailureAreOneTraceEach(t *testing.T) {
 	c.edit("3", simulator.NoFault)
 	c.awaitPhase(3, v1alpha1.PhaseAwaitingApproval)
 	arrived := c.why()
+	hear := c.answerUndoLate()
 	c.Managed.Patch(t, ref.Deployment(c.Name, "agent"), "metadata: {annotations: {%s: %s}}", simulator.StateAnnotation, simulator.Broken)
+	c.Hub.WaitCondition(t, c.addon, "pennant.dev/Revision", "True", "Revision2")
+	hear()
 	c.awaitPhase(3, v1alpha1.PhaseUndoing)
 	c.Managed.Patch(t, ref.Deployment(c.Name, "agent"), "metadata: {annotations: {%s: null}}", simulator.StateAnnotation)
 	c.awaitPhase(3, v1alpha1.PhaseUndone)
@@ -229,9 +245,10 @@ func TestHooksThatTheHubRunsStayInTheTrace(t *testing.T) {
 	c.edit("2", simulator.NoFault)
 	c.Hub.WaitCondition(t, c.addon, "Progressing", "True", "")
 	c.Hub.WaitCondition(t, c.addon, "Progressing", "False", "Completed")
-	change := c.awaitTrace(c.why(),
-		"addon-deploy: render", "addon-deploy: wait: HooksRunning", "work-apply: apply Job", "work-apply: apply Deployment", "work-status: wait: RollingOut", verdict)
-	if expectWaited(t, change[4]); change[0].TraceID == installed {
+	// A wait begins when it is reported, which may be before or after another service's step.
+	change := c.awaitTrace(c.why(), "addon-deploy: render", "work-apply: apply Job", "work-apply: apply Deployment", verdict)
+	waits := c.awaitTrace(change[0].TraceID, "addon-deploy: wait: HooksRunning", "work-status: wait: RollingOut", verdict)
+	if expectWaited(t, waits[1]); change[0].TraceID == installed {
 		t.Error("the change is in the trace of the installation")
 	}
 }

@@ -21,6 +21,8 @@ import (
 // so a replica that takes over goes on with the same trace.
 type tracedStep struct {
 	seen decide.Seen
+	// decided is when its spans start. Others may act on the ledger before its write returns.
+	decided time.Time
 	// before and after are the ledger. before is empty if there was none.
 	before, after *v1alpha1.AddOnLedger
 	// turns name what the step does to the attempt as a whole, and turn is the span of the last.
@@ -31,7 +33,7 @@ type tracedStep struct {
 // traceStep chooses the trace of the running reconcile. That of a new revision goes on
 // from its edit, and that of a halt from the failure that caused it.
 func (c *controller) traceStep(ctx context.Context, seen decide.Seen, ledger *v1alpha1.AddOnLedger, next *v1alpha1.Ledger) *tracedStep {
-	s := &tracedStep{seen: seen, before: cmp.Or(ledger, &v1alpha1.AddOnLedger{})}
+	s := &tracedStep{seen: seen, decided: time.Now(), before: cmp.Or(ledger, &v1alpha1.AddOnLedger{})}
 	if next == nil {
 		return s
 	}
@@ -97,6 +99,7 @@ func (s *tracedStep) recorded(ctx context.Context, ledger *v1alpha1.AddOnLedger)
 	}
 	for i, name := range s.turns {
 		span := telemetry.Span{Name: name, Failed: name == turnHalt, Attributes: s.attributes(s.after.Spec.Target, s.after.Spec.Wave)}
+		span.Start = s.decided.Add(time.Duration(i) * time.Microsecond) // Viewers sort by it.
 		if name != turnBegin {
 			span.Links = []traceid.Span{traceid.Annotated(s.before)}
 		}
@@ -114,7 +117,8 @@ func (s *tracedStep) recorded(ctx context.Context, ledger *v1alpha1.AddOnLedger)
 // can be looked at. That of an admission reaches back to the start of the attempt.
 func (s *tracedStep) beginMove(ctx context.Context, move traceid.Span, cluster string, standing v1alpha1.Standing) {
 	root := telemetry.Span{
-		Name: "return cluster", ID: move, Links: []traceid.Span{traceid.Annotated(s.after)}, Attributes: s.attributes(standing.Revision, standing.Wave),
+		Name: "return cluster", Start: s.decided, ID: move, Links: []traceid.Span{traceid.Annotated(s.after)},
+		Attributes: s.attributes(standing.Revision, standing.Wave),
 	}
 	root.Attributes["pennant.cluster"] = cluster
 	if history := s.after.Spec.History; standing.State != v1alpha1.StateReturning && len(history) > 0 {
