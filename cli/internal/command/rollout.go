@@ -62,11 +62,7 @@ once the rollout has halted or is undone.`,
 
 // followRollout returns the last report that it made, also with an error.
 func (s *session) followRollout(ctx context.Context, h *hub.Hub, scope fleet.Scope, out *output) (last rollout.Report, err error) {
-	clients, err := h.Waves()
-	if err != nil {
-		return last, err
-	}
-	store, shown, waves := inputs.New(h), "", rollout.Waves{Clients: clients, Began: time.Now()}
+	store, shown, waves := inputs.New(h), "", rollout.Waves{Clients: h.Waves, Began: time.Now()}
 	err = fleet.Follow(ctx, h, scope, func(snapshot fleet.Snapshot, stale error) (bool, error) {
 		page := last.Bar(s.out.Terminal())
 		if stale != nil {

@@ -27,11 +27,7 @@ changed in each, when it was rolled out, and with what result.`,
 		if err != nil {
 			return err
 		}
-		clients, err := h.Waves()
-		if err != nil {
-			return err
-		}
-		history, err := rollout.ReadHistory(command.Context(), clients, scope.AddOn)
+		history, err := rollout.ReadHistory(command.Context(), h.Waves, scope.AddOn)
 		if err != nil {
 			return err
 		}
@@ -108,13 +104,9 @@ func (s *session) steer(command *cobra.Command, say func(rollout.Steered) string
 		if err != nil {
 			return err
 		}
-		clients, err := h.Waves()
-		if err != nil {
-			return err
-		}
 		var result rollout.Steered
 		err = limit.within(command.Context(), func(ctx context.Context) (err error) {
-			result, err = run(ctx, clients, scope.AddOn)
+			result, err = run(ctx, h.Waves, scope.AddOn)
 			return err
 		})
 		if errors.Is(err, errTimeout) {

@@ -20,23 +20,15 @@ type Pacing struct {
 }
 
 func readPacing(ctx context.Context, h *hub.Hub, scope Scope) (p Pacing, err error) {
-	clients, err := h.Waves()
-	if err != nil {
-		return p, err
-	}
 	var readable bool
-	if p.Rollouts, readable, err = hub.ListOptional[*hub.Rollout](ctx, clients.Rollouts, hub.Named(scope.AddOn)); readable {
+	if p.Rollouts, readable, err = hub.ListOptional[*hub.Rollout](ctx, h.Waves.Rollouts, hub.Named(scope.AddOn)); readable {
 		p.ledgers, _, err = hub.ListOptional[*outline](ctx, h.Metadata.Resource(v1alpha1.AddOnLedgers), hub.Named(scope.AddOn))
 	}
 	return p, err
 }
 
 func followPacing(ctx context.Context, f *hub.Follower, h *hub.Hub, scope Scope) (func() Pacing, error) {
-	clients, err := h.Waves()
-	if err != nil {
-		return nil, err
-	}
-	rollouts, err := hub.FollowOptional(ctx, f, &hub.Rollout{}, clients.Rollouts, hub.Named(scope.AddOn))
+	rollouts, err := hub.FollowOptional(ctx, f, &hub.Rollout{}, h.Waves.Rollouts, hub.Named(scope.AddOn))
 	if err != nil {
 		return nil, err
 	}

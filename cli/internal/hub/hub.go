@@ -27,6 +27,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"pennant.dev/pennant/libs/ocmclient"
+	"pennant.dev/pennant/libs/waves"
 )
 
 // Short names for what the hub holds.
@@ -49,6 +50,7 @@ type Hub struct {
 	Metadata    metadata.Interface
 	Clusters    clusterclient.ManagedClusterInterface
 	Definitions addonclient.ClusterManagementAddOnInterface
+	Waves       waves.Clients
 	// These take a namespace, or "" for all.
 	AddOns func(string) addonclient.ManagedClusterAddOnInterface
 	Works  func(string) workclient.ManifestWorkInterface
@@ -77,12 +79,13 @@ func New(config *rest.Config) (*Hub, error) {
 	meta, metaErr := metadata.NewForConfigAndClient(config, client)
 	ocm, ocmErr := ocmclient.New(config, client)
 	leases, leasesErr := coordinationclient.NewForConfigAndClient(config, client)
-	if err := errors.Join(coreErr, genericErr, metaErr, ocmErr, leasesErr); err != nil {
+	pacing, pacingErr := newWaves(config)
+	if err := errors.Join(coreErr, genericErr, metaErr, ocmErr, leasesErr, pacingErr); err != nil {
 		return nil, err
 	}
 	clusters, addons, works := ocm.Cluster.ClusterV1(), ocm.Addon.AddonV1alpha1(), ocm.Work.WorkV1()
 	h.Core, h.Dynamic, h.Clusters, h.Definitions = core, generic, clusters.ManagedClusters(), addons.ClusterManagementAddOns()
-	h.AddOns, h.Works, h.Leases, h.Metadata = addons.ManagedClusterAddOns, works.ManifestWorks, leases.Leases, meta
+	h.AddOns, h.Works, h.Leases, h.Metadata, h.Waves = addons.ManagedClusterAddOns, works.ManifestWorks, leases.Leases, meta, pacing
 	return h, nil
 }
 

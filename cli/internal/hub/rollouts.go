@@ -6,6 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
 	"pennant.dev/pennant/libs/api/v1alpha1"
 	"pennant.dev/pennant/libs/kubeclient"
@@ -15,9 +16,8 @@ import (
 // Rollout paces an add-on.
 type Rollout = v1alpha1.AddOnRollout
 
-// Waves returns the clients of the kinds of a rollout.
-func (h *Hub) Waves() (waves.Clients, error) {
-	cluster, err := kubeclient.New("hub", h.Config)
+func newWaves(config *rest.Config) (waves.Clients, error) {
+	cluster, err := kubeclient.New("hub", config)
 	if err != nil {
 		return waves.Clients{}, err
 	}

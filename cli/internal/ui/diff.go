@@ -59,11 +59,11 @@ func (v *visit) diff() view {
 	}
 	history, _ := v.history(c.rollout) // It only fills the lists to choose from.
 	changes, err := v.diffs.get(v.patience, diffPath(name, from, to), string(c.rollout.UID), func(ctx context.Context) ([]preview.Change, error) {
-		before, err := v.waves.Revisions.Get(ctx, v1alpha1.RevisionName(name, from), metav1.GetOptions{})
+		before, err := v.hub.Waves.Revisions.Get(ctx, v1alpha1.RevisionName(name, from), metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
-		after, err := v.waves.Revisions.Get(ctx, v1alpha1.RevisionName(name, to), metav1.GetOptions{})
+		after, err := v.hub.Waves.Revisions.Get(ctx, v1alpha1.RevisionName(name, to), metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}

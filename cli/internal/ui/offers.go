@@ -76,7 +76,7 @@ func (s *Server) approveOffer(r *hub.Rollout) *offer {
 		Detail:   "The approval is for this wave and this revision alone. A retry needs a new one.",
 		Command:  fmt.Sprintf("kubectl pennant rollout approve %s --wave %s --revision %d", r.Name, status.Wave, status.Revision),
 		run: func(ctx context.Context) (outcome, error) {
-			steered, err := rollout.Approve(ctx, s.waves, r.Name, status.Wave, status.Revision)
+			steered, err := rollout.Approve(ctx, s.hub.Waves, r.Name, status.Wave, status.Revision)
 			return outcome{Text: steered.Approved()}, err
 		},
 	}
@@ -100,7 +100,7 @@ func (s *Server) requestOffer(r *hub.Rollout, request waves.Request) *offer {
 	}
 	o.key += fmt.Sprint("-", request.Attempt)
 	o.run = func(ctx context.Context) (outcome, error) {
-		steered, err := rollout.Request(ctx, s.waves, r.Name, request)
+		steered, err := rollout.Request(ctx, s.hub.Waves, r.Name, request)
 		result := outcome{Text: say(steered)}
 		if steered.Irreversible != "" {
 			result.Notes = []string{steered.Irreversible}

@@ -58,7 +58,7 @@ func progressOf(r *hub.Rollout, now time.Time) *progress {
 func (v *visit) history(r *hub.Rollout) (rollout.History, error) {
 	version := fmt.Sprint(r.UID, r.Status.Phase, r.Status.Attempt, "/", r.Status.Revision, "/", r.Status.GoodRevision)
 	return v.histories.get(v.patience, r.Name, version, func(ctx context.Context) (rollout.History, error) {
-		return rollout.ReadHistory(ctx, v.waves, r.Name)
+		return rollout.ReadHistory(ctx, v.hub.Waves, r.Name)
 	})
 }
 

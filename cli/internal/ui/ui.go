@@ -19,7 +19,6 @@ import (
 	"pennant.dev/pennant/cli/internal/hub"
 	"pennant.dev/pennant/cli/internal/preview"
 	"pennant.dev/pennant/cli/internal/rollout"
-	"pennant.dev/pennant/libs/waves"
 )
 
 // Options say how a [Server] presents itself.
@@ -36,7 +35,6 @@ type Options struct {
 type Server struct {
 	Options
 	hub     *hub.Hub
-	waves   waves.Clients
 	reviews authorizationclient.SelfSubjectAccessReviewInterface
 	// secret starts every path. It is not kept in a cookie, which a browser would also
 	// send to any other user's server on this machine.
@@ -53,12 +51,11 @@ type Server struct {
 
 // New builds a server with a secret of its own, without contacting the hub.
 func New(h *hub.Hub, options Options) (*Server, error) {
-	clients, wavesErr := h.Waves()
-	authorization, authorizationErr := authorizationclient.NewForConfig(h.Config)
-	if err := errors.Join(wavesErr, authorizationErr); err != nil {
+	authorization, err := authorizationclient.NewForConfig(h.Config)
+	if err != nil {
 		return nil, err
 	}
-	s := &Server{Options: options, hub: h, waves: clients, reviews: authorization.SelfSubjectAccessReviews(), secret: strings.ToLower(rand.Text()), feed: newFeed()}
+	s := &Server{Options: options, hub: h, reviews: authorization.SelfSubjectAccessReviews(), secret: strings.ToLower(rand.Text()), feed: newFeed()}
 	s.pages = newRenderer(s.root())
 	s.explanations.maxAge, s.histories.maxAge, s.diffs.maxAge, s.rights.maxAge = 1500*time.Millisecond, 15*time.Second, time.Minute, 15*time.Second
 	return s, nil
