@@ -112,7 +112,7 @@ func TestClusterHookFailsAndIsRetriedFromTheHub(t *testing.T) {
 	harness.Check(t, equal(new(int32(0)), harness.Get[batchv1.Job](t, f.Managed, f.job("migrate")).Spec.TTLSecondsAfterFinished))
 
 	f.Hub.Delete(t, f.addon())
-	harness.Check(t, contains(f.Managed.WaitCondition(t, f.release(), "Progressing", "False", "HookFailed").Message, "drain", f.work().Name))
+	harness.Check(t, harness.Contains(f.Managed.WaitCondition(t, f.release(), "Progressing", "False", "HookFailed").Message, "drain", f.work().Name))
 	f.live(f.app())
 	f.Hub.Patch(t, f.work(), `metadata: {annotations: {pennant.dev/skip-pre-delete: "true"}}`)
 	f.Hub.WaitGone(t, f.work())

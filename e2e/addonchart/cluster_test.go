@@ -39,9 +39,9 @@ text: |
 	f.live(widget)
 	harness.Check(t, equal(map[string]string{"release": f.name + " true 1", "home": "kube-system", "text": "line\n"}, f.data("facts")))
 	harness.Check(t, equal(`{"edition":"one","token":"hunter2"}`, f.data("values")["json"]))
-	harness.Check(t, contains(fmt.Sprint(f.live(f.widgetCRD())), "Words. Words."))
-	harness.Check(t, contains(f.helm().Run(t, "list"), f.name, "deployed", "app-1.0.0"))
-	harness.Check(t, contains(f.helm().Run(t, "get", "all", f.name), "token: hunter2", "# Source: app/templates/login.yaml", "Thank you"))
+	harness.Check(t, harness.Contains(fmt.Sprint(f.live(f.widgetCRD())), "Words. Words."))
+	harness.Check(t, harness.Contains(f.helm().Run(t, "list"), f.name, "deployed", "app-1.0.0"))
+	harness.Check(t, harness.Contains(f.helm().Run(t, "get", "all", f.name), "token: hunter2", "# Source: app/templates/login.yaml", "Thank you"))
 
 	// The hub holds little, and what is secret only in a Secret of this cluster's.
 	work, err := json.Marshal(harness.Get[workv1.ManifestWork](t, f.Hub, f.work()))

@@ -33,7 +33,7 @@ func TestExample(t *testing.T) {
 	f.Hub.Patch(t, ref.Cluster(f.Name), `metadata: {labels: {metrics-server: "on"}}`)
 	sent := func(values string) {
 		harness.WaitFor(t, f.Hub, f.work(), func(work *unstructured.Unstructured) error {
-			return contains(fmt.Sprint(work.Object["spec"]), "kind:ChartRelease", "values:"+values)
+			return harness.Contains(fmt.Sprint(work.Object["spec"]), "kind:ChartRelease", "values:"+values)
 		})
 	}
 	sent(`{"replicas":2}`)

@@ -165,7 +165,7 @@ func (f *fixture) wait(object ref.Object, kind string, status metav1.ConditionSt
 		if message = condition.Message; err != nil {
 			return err
 		}
-		return contains(message, texts...)
+		return harness.Contains(message, texts...)
 	})
 	return message
 }
@@ -199,7 +199,7 @@ func (f *fixture) waitData(name string, check func(map[string]string) error) (da
 // waitValues waits until a showValues chart has values whose JSON holds all of the texts.
 func (f *fixture) waitValues(texts ...string) {
 	f.t.Helper()
-	f.waitData("values", func(data map[string]string) error { return contains(data["json"], texts...) })
+	f.waitData("values", func(data map[string]string) error { return harness.Contains(data["json"], texts...) })
 }
 
 // keepsWork fails if the add-on's work changes in what act sets off.
@@ -236,15 +236,6 @@ func newHelm(t *testing.T, namespace string) helm.Client {
 func equal[T any](want, got T) error {
 	if diff := cmp.Diff(want, got); diff != "" {
 		return fmt.Errorf("(-want +got):\n%.3000s", diff)
-	}
-	return nil
-}
-
-func contains(text string, parts ...string) error {
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			return fmt.Errorf("%q is not in %.3000s", part, text)
-		}
 	}
 	return nil
 }

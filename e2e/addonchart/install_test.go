@@ -70,7 +70,7 @@ outside: "{{ len (lookup "v1" "Namespace" "" "") }}[{{ getHostByName "localhost"
 
 	f.reportVersion("v1.34.0")
 	f.waitData("facts", func(data map[string]string) error {
-		return contains(data["version"]+data["release"], "v1.34.0 34", "false 2")
+		return harness.Contains(data["version"]+data["release"], "v1.34.0 34", "false 2")
 	})
 	f.keepsWork(func() {
 		f.reportVersion("v1.29.0")
@@ -160,6 +160,6 @@ func TestHostedChart(t *testing.T) {
 	f.Hub.Patch(t, f.addon(), `metadata: {annotations: {%s/hosting-cluster-name: %s}}`, addonGroup, host.Name)
 	f.waitValues(`"installMode":"Hosted"`, `"Version":"v1.31.2"`)
 	harness.WaitFor(t, f.Hub, ref.Work(host.Name, "addon-"+f.name+"-deploy-hosting-"+f.Name+"-0"), func(work *unstructured.Unstructured) error {
-		return contains(fmt.Sprint(work.Object["spec"]), "kind:Namespace", "kind:ServiceAccount")
+		return harness.Contains(fmt.Sprint(work.Object["spec"]), "kind:Namespace", "kind:ServiceAccount")
 	})
 }

@@ -95,7 +95,7 @@ spec:
 	})))
 	harness.Check(t, equal([]string{"deploy-0"}, rewritten(func() {
 		f.set("values: {text: new}")
-		harness.Eventually(t, func() error { return contains(f.data("bulk")["text"], "new") })
+		harness.Eventually(t, func() error { return harness.Contains(f.data("bulk")["text"], "new") })
 	})))
 	f.losesAPodCheaply()
 
@@ -140,7 +140,7 @@ func TestLargeValuesStayOutOfTheWork(t *testing.T) {
 	})
 	f.deploy(chart, onCluster+"values: {image: one, text: "+strings.Repeat("y", 100_000)+"}")
 	f.waitCompleted()
-	harness.Check(t, contains(f.data("bulk")["text"], "xy"))
+	harness.Check(t, harness.Contains(f.data("bulk")["text"], "xy"))
 	f.losesAPodCheaply()
 
 	f.set("values: {bad: this-value}")

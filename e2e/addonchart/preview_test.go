@@ -22,7 +22,7 @@ func (f *fixture) pennant(stdin string, code int, args string, texts ...string) 
 	if got := cmd.ProcessState.ExitCode(); got != code {
 		f.t.Fatalf("%s: exit code %d, want %d, after:\n%s", args, got, code, output)
 	}
-	harness.Check(f.t, contains(string(output), texts...))
+	harness.Check(f.t, harness.Contains(string(output), texts...))
 	return string(output)
 }
 

@@ -211,6 +211,6 @@ func TestBadSourcesAreRefused(t *testing.T) {
 		`{repository: {url: "https://me:secret@127.0.0.1:1", chart: a, version: v}}`: "no credentials",
 	} {
 		err := harness.Hub(t).ApplyYAML(t.Context(), "{apiVersion: pennant.dev/v1alpha1, kind: AddOnChart, metadata: {name: bad}, spec: {source: "+source+"}}")
-		harness.Check(t, contains(fmt.Sprint(err), cause))
+		harness.Check(t, harness.Contains(fmt.Sprint(err), cause))
 	}
 }

@@ -27,7 +27,9 @@ func (f *fixture) installCompiled(name string) (addon, work ref.Object) {
 
 func (f *fixture) waitText(work ref.Object, text string) {
 	f.t.Helper()
-	harness.WaitFor(f.t, f.Hub, work, func(w *workv1.ManifestWork) error { return contains(string(w.Spec.Workload.Manifests[0].Raw), text) })
+	harness.WaitFor(f.t, f.Hub, work, func(w *workv1.ManifestWork) error {
+		return harness.Contains(string(w.Spec.Workload.Manifests[0].Raw), text)
+	})
 }
 
 func TestCompiledInExample(t *testing.T) {
@@ -80,7 +82,7 @@ func TestCompiledInSources(t *testing.T) {
 	})
 	run("a pending source is waited for", func(f *fixture) {
 		addon, work := f.installCompiled("fetched")
-		harness.Check(f.t, contains(f.Hub.WaitCondition(f.t, addon, "Progressing", "True", "").Message, "the store is empty"))
+		harness.Check(f.t, harness.Contains(f.Hub.WaitCondition(f.t, addon, "Progressing", "True", "").Message, "the store is empty"))
 		f.Hub.JoinAs(f.t, "store", nil)
 		for _, value := range []string{"first", "second"} {
 			f.Hub.Patch(f.t, ref.Cluster("store"), `metadata: {labels: {value: %s}}`, value)

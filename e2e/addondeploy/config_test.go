@@ -52,7 +52,7 @@ func TestConfigHashIsStocks(t *testing.T) {
 	f.useOwnConfig("vector")
 	work := f.waitValue("test")
 	const hash = "ea4e6089e8b2f584c1cd8b86e16a15df3186b30744f433ede7436091c93a4cc7"
-	harness.Check(t, contains(work.Annotations["open-cluster-management.io/config-spec-hash"], hash))
+	harness.Check(t, harness.Contains(work.Annotations["open-cluster-management.io/config-spec-hash"], hash))
 	harness.Check(t, equal("open-cluster-management-agent-addon", objectsOf(t, work)[0].GetNamespace()))
 	harness.WaitFor(t, f.Hub, f.addon(), func(a *addonv1alpha1.ManagedClusterAddOn) error {
 		if len(a.Status.ConfigReferences) == 0 {

@@ -117,7 +117,7 @@ func TestOnlyAChangedInputRendersAgain(t *testing.T) {
 
 	f.annotate(ref.Cluster(f.Name), "open-cluster-management.io/image-registries", `{"registries":[{"source":"example.com","mirror":"mirror.test"}]}`)
 	work := harness.WaitFor(t, f.Hub, f.work(0), func(w *workv1.ManifestWork) error {
-		return contains(string(w.Spec.Workload.Manifests[0].Raw), "mirror.test/agent:1")
+		return harness.Contains(string(w.Spec.Workload.Manifests[0].Raw), "mirror.test/agent:1")
 	})
 	harness.Check(t, equal("mine", work.Annotations["note"]))
 	harness.Check(t, equal(before+1, renders()))

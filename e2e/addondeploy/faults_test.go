@@ -226,5 +226,5 @@ func TestABadFlagIsRefused(t *testing.T) {
 	f := newFixture(t)
 	service := f.Hub.Start(t, "addon-deploy", harness.Namespace(f.Name), harness.NoWait(), harness.Args("--work-size-limit=5"))
 	harness.Check(t, equal(2, service.WaitExit(t)))
-	harness.Check(t, contains(service.Logs(), "--work-size-limit must be between"))
+	harness.Check(t, harness.Contains(service.Logs(), "--work-size-limit must be between"))
 }

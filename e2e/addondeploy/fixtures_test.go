@@ -227,10 +227,3 @@ func equal[T any](want, got T) error {
 	}
 	return nil
 }
-
-func contains(text, part string) error {
-	if !strings.Contains(text, part) {
-		return fmt.Errorf("%q is not in %.2000s", part, text)
-	}
-	return nil
-}

@@ -45,7 +45,7 @@ func TestATemplatePastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
 
 	f.annotate(f.definition(), "pennant.dev/cluster-selector", strings.Repeat("a,", 2048)+"a")
 	harness.WaitFor(t, f.Hub, f.definition(), func(cma *addonv1alpha1.ClusterManagementAddOn) error {
-		return contains(fmt.Sprint(cma.Status.InstallProgressions), "longer than 4096 bytes")
+		return harness.Contains(fmt.Sprint(cma.Status.InstallProgressions), "longer than 4096 bytes")
 	})
 }
 
@@ -78,7 +78,7 @@ func TestAWorkPastALimitIsRefusedAndOthersCarryOn(t *testing.T) {
 		harness.WaitFor(t, f.Hub, ref.Work(f.Name, fmt.Sprint(f.Name, "-", i)), func(work *workv1.ManifestWork) error {
 			for _, manifest := range work.Status.ResourceStatus.Manifests {
 				if condition := meta.FindStatusCondition(manifest.Conditions, limit.condition); condition != nil && condition.Status != "True" {
-					return contains(condition.Message, limit.cause)
+					return harness.Contains(condition.Message, limit.cause)
 				}
 			}
 			return fmt.Errorf("%s reports no refusal", limit.condition)

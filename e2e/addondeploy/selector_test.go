@@ -67,7 +67,7 @@ func (f *fixture) waitFleet(reason, text string) {
 		if entries := cma.Status.InstallProgressions; len(entries) != 1 || entries[0].Conditions[0].Reason != reason {
 			return fmt.Errorf("want the reason %s in %v", reason, entries)
 		}
-		return contains(cma.Status.InstallProgressions[0].Conditions[0].Message, text)
+		return harness.Contains(cma.Status.InstallProgressions[0].Conditions[0].Message, text)
 	})
 	f.waitEvent(reason)
 }

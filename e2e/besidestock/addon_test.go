@@ -99,7 +99,7 @@ func (a *addOn) wait(cluster, kind string, status metav1.ConditionStatus, reason
 	a.t.Helper()
 	harness.Eventually(a.t, func() error {
 		condition, err := a.hub.CheckCondition(a.t.Context(), ref.Addon(cluster, a.name), kind, status, reason)
-		return errors.Join(err, contains(condition.Message, texts...))
+		return errors.Join(err, harness.Contains(condition.Message, texts...))
 	})
 }
 

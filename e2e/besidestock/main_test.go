@@ -171,7 +171,7 @@ func (f *stockFleet) pennant(t *testing.T, code int, args string, texts ...strin
 		if got := cmd.ProcessState.ExitCode(); got != code {
 			return fmt.Errorf("%s exits with %d, not %d:\n%s", args, got, code, output)
 		}
-		return contains(strings.Join(strings.Fields(string(output)), " "), texts...)
+		return harness.Contains(strings.Join(strings.Fields(string(output)), " "), texts...)
 	})
 }
 
@@ -186,15 +186,6 @@ func without(program *process.Process, act func()) {
 func equal[T any](want, got T, options ...cmp.Option) error {
 	if diff := cmp.Diff(want, got, options...); diff != "" {
 		return fmt.Errorf("(-want +got):\n%.6000s", diff)
-	}
-	return nil
-}
-
-func contains(text string, parts ...string) error {
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			return fmt.Errorf("%q is not in %.3000s", part, text)
-		}
 	}
 	return nil
 }
